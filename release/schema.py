@@ -16,6 +16,7 @@ VERSION = 1
 Method = Literal["default", "paper"]
 Keys = Literal["subgroup", "textbook"]
 Join = Literal["exact", "intersection"]
+IdMatch = Literal["usual", "ignore_case", "exact"]
 OutOfRange = Literal["error", "clamp", "missing"]
 Value = str | bool | int | float
 
@@ -67,6 +68,8 @@ class SpecKeys(Struct):
     key_bits: int = 3072
     keys: Keys = "subgroup"
     join: Join = "exact"
+    id_match: IdMatch = "usual"
+    min_overlap: int | None = None
     column_order: list[str] | None = None
     files: dict[str, Any] = {}
 
@@ -77,6 +80,7 @@ RANGES = {
     "max_cells": limits.CELLS,
     "digits": limits.DIGITS,
     "key_bits": limits.KEY_BITS,
+    "min_overlap": (1, limits.ROWS),
 }
 
 _MOST_KEYS = 100  # Far more than any section has, and few enough to find a near spelling for each.

@@ -61,6 +61,8 @@ class Spec:
     keys: schema.Keys = "subgroup"
     join: schema.Join = "exact"
     class_missing: str | None = None
+    id_match: schema.IdMatch = "usual"
+    min_overlap: int | None = None  # The fewest people worth a release. None is half of the shorter list.
     # Each party's own affair: neither compared with the partner's nor published.
     files: tuple[FileSettings, FileSettings] = field(default=(FileSettings(), FileSettings()), compare=False)
 
@@ -86,6 +88,9 @@ class Spec:
             key_bits=self.key_bits,
             keys=self.keys,
             join=self.join,
+            # A key that is newer than the first specs is left out at its default: they keep their digests.
+            id_match=None if self.id_match == "usual" else self.id_match,
+            min_overlap=self.min_overlap,
             **{
                 "class": _stated(column=self.class_column, values=[*self.classes], missing=self.class_missing)
             },
@@ -126,7 +131,7 @@ def parse_spec(table: Mapping[str, Any], folder: str | os.PathLike[str] | None =
     faults: list[str] = []
     keys = schema.convert(dict(table) if isinstance(table, Mapping) else table, schema.SpecKeys, faults)
     limits.check(len(keys.columns), limits.COLUMNS, "columns")
-    parties = _name(keys.parties[0], "a party's name"), _name(keys.parties[1], "a party's name")
+    parties = _party_name(keys.parties[0]), _party_name(keys.parties[1])
     check_distinct(parties, "party")
     id_column = _name(keys.id, "id")
 
@@ -161,6 +166,8 @@ def parse_spec(table: Mapping[str, Any], folder: str | os.PathLike[str] | None =
         keys=keys.keys,
         join=keys.join,
         class_missing=class_missing,
+        id_match=keys.id_match,
+        min_overlap=keys.min_overlap,
         files=(files[0], files[1]),
     )
 
@@ -251,6 +258,14 @@ def _name(value: object, what: str) -> str:
     if re.search("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]", value):
         raise UserError(f"{what} holds a control character: {quote(value)}")
     return value.strip()
+
+
+def _party_name(value: str) -> str:
+    """Messages show a party's name as it is, so it may not break a line or turn the text around."""
+    name = _name(value, "a party's name")
+    if re.search("[\t\n\r\u2028-\u202e\u2066-\u2069]", name):
+        raise UserError(f"a party's name holds a control character: {quote(name)}")
+    return name
 
 
 def _decimal(number: int | float, what: str) -> Decimal:
