@@ -12,7 +12,7 @@ assumption, with H a random oracle, every other point looks random.
 
 import hashlib
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -85,8 +85,15 @@ def plain_intersect(party: PlainPeer, items: Iterable[Any]) -> NDArray[np.bool_]
 
 
 def encode_items(items: Iterable[Any]) -> list[bytes]:
-    if isinstance(items, str | bytes):
+    """Much that can be iterated is no list of items: a table, for one, would give its headings."""
+    if isinstance(items, str | bytes | bytearray | memoryview):
         raise TypeError("items must be a collection, not one string")
+    if isinstance(items, set | frozenset):
+        raise TypeError("a set has no order for the result to follow: give sorted(items)")
+    # A lazy frame has no shape yet, and a pandas column answers to the labels of its rows: ask the type.
+    is_table = isinstance(items, Mapping) or hasattr(type(items), "columns")
+    if is_table or len(getattr(items, "shape", [0])) != 1:
+        raise TypeError(f'items must be one column, such as table["id"], not a whole {type(items).__name__}')
     encoded = [_encode(item) for item in items]
     if len(set(encoded)) < len(encoded):
         raise ValueError("items must be distinct: the partner would see the repeats")

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -55,6 +56,32 @@ def test_arrays_columns_and_numbers_go_in():
 def test_repeats_and_other_types_are_refused(items, error):
     with pytest.raises(error):
         run(intersect, items, ["a"])
+
+
+@pytest.mark.parametrize(
+    ("items", "advice"),
+    [
+        (pd.DataFrame({"id": ["a", "b"]}), "one column"),
+        (pd.DataFrame(), "one column"),
+        (pa.table({"id": ["a", "b"]}), "one column"),
+        (np.array([["a"], ["b"]]), "one column"),
+        (np.zeros((0, 2), int), "one column"),
+        (np.array("ab"), "one column"),
+        ({"id": ["a", "b"]}, "one column"),
+        (bytearray(b"ab"), "one string"),
+        (memoryview(b"ab"), "one string"),
+        ({"a", "b"}, "no order"),
+    ],
+)
+def test_tables_and_other_things_that_iterate_are_refused(items, advice):
+    for runner, protocol in ((run, intersect), (mpc.run_plain, plain.intersect)):
+        with pytest.raises(TypeError, match=advice):
+            runner(protocol, items, ["id", "a"])
+
+
+def test_keys_an_index_and_a_generator_are_columns():
+    for items in ({"b": 1, "a": 2}.keys(), pd.Index(["b", "a"]), iter("ba")):
+        assert mpc.run_plain(plain.intersect, items, ["a"])[0].tolist() == [False, True]
 
 
 def test_workers_change_nothing(small_rounds, monkeypatch):
