@@ -23,9 +23,10 @@ _PRECISION = 192
 
 @dataclass(frozen=True, repr=False)
 class Weights:
-    """measure · exp(rate · (score − top)) · 2**SCALE_BITS for each candidate, rounded to an integer.
+    """measure · exp(rate · (score − top)) · 2**SCALE_BITS for each candidate, rounded up.
 
-    The top score's weight has at least 128 bits, so a draw is within candidates · 2**-128 of ideal.
+    No weight is 0, and the top score's has at least 128 bits. So a draw gives every candidate its ideal
+    probability, less a part of at most candidates · 2**-127 of it.
     """
 
     top: Fraction
@@ -39,7 +40,7 @@ class Weights:
             slope, exp = gmpy2.mpfr(gmpy2.mpq(rate)), gmpy2.exp
             unit = gmpy2.exp2(SCALE_BITS)
             weights = [
-                gmpy2.mpz(exp(slope * (value - top)) * measure * unit)
+                gmpy2.mpz(exp(slope * (value - top)) * measure * unit) + 1
                 for value, measure in zip(values, measures(base_measure, len(values)), strict=True)
             ]
         return cls(exact(top, "scores"), list(accumulate(weights)))

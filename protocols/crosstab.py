@@ -60,6 +60,15 @@ class Rows:
             raise ValueError(f"a table has at most {MAX_CELLS:,} counts, not {first * second * count:,}")
         return cls(own, labels, (first, second), count, groups is not None)
 
+    @classmethod
+    def of_public_shape(
+        cls, index: int, codes: object, shape: Any, groups: object, group_count: int | None
+    ) -> "Rows":
+        """For counts that are published, whose shape must not show the highest group present."""
+        if groups is not None and group_count is None:
+            raise ValueError("with groups, give group_count: how many there can be, whatever the data")
+        return cls.checked(index, codes, shape, groups, group_count)
+
     @property
     def result_shape(self) -> tuple[int, ...]:
         return (*self.shape, self.group_count) if self.grouped else self.shape
@@ -100,10 +109,10 @@ def noisy_cross_tabulate(
 ) -> NDArray[Any]:
     """Those counts with noise (see `protocols.noise`), opened. Only the paper's noise has `digits`.
 
-    Give `group_count` if the table is to be published: otherwise its shape shows the highest group present.
+    `groups` needs `group_count`, since a shape taken from the data would have no noise.
     """
     rows, noise = (
-        Rows.checked(party.index, codes, shape, groups, group_count),
+        Rows.of_public_shape(party.index, codes, shape, groups, group_count),
         Noise.checked(epsilon, method, digits),
     )
     with party.call("noisy_cross_tabulate", **rows.public, **vars(noise)):

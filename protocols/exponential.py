@@ -22,8 +22,9 @@ from protocols.comparison import compare, is_negative
 from protocols.multiplication import product
 
 COIN_STEPS = 5
-# Total variation from the mechanism with rounded weights: 2**-40 from U, and less from all the rest.
-COIN_ERROR = Fraction(2, 1 << COIN_BITS)
+# Every candidate has at least 1 − this times its probability under the rounded weights: 3 · 2**-40 for the
+# coin, and far less for the winner's draw. Algorithm 1 loses at most 2**-40, in its random value.
+COIN_ERROR = Fraction(4, 1 << COIN_BITS)
 
 
 def exponential_mechanism(
@@ -65,9 +66,10 @@ def _coin(party: Party, own: Candidates, mantissa: int, b: int) -> bool:
     )
     w1, w2 = ((part.sum() + 1).within(1, most) for part in (parts[:2], parts[2:]))
 
-    # U · (W₁ + W₂) < W₁ · 2**40, with U secret and uniform below 2**40.
+    # (U − 1) · (W₁ + W₂) < W₁ · (2**40 − 3), with U secret and uniform below 2**40. The least U is always the
+    # first party's and the greatest the second's: an outcome that could be impossible would have no ε.
     u = xor_number(party, party.stream("coin").bits(COIN_BITS), COIN_BITS)
-    margin = product(party, u, w1 + w2) - w1 * (1 << COIN_BITS)
+    margin = product(party, u, w1 + w2) - w1 * ((1 << COIN_BITS) - 2) - w2
     return _opens_negative(party, margin.within(-most << COIN_BITS, most << COIN_BITS))
 
 

@@ -17,11 +17,10 @@ from mpc.fixedpoint import MAX_DIGITS, Integers, positive, whole
 from mpc.samplers import LEAST_EPSILON, NORMAL_BITS, discrete_laplace, half_normal
 
 METHODS = ("default", "paper")
-_TAIL = (
-    64  # Noise is clamped at this many scales, to fit a slot. A sample gets there with probability < 2**-89.
-)
-# Total variation from the ideal noise on one count: from the clamp, and from the paper's four normal samples.
-# Counts are independent and a person is in one, so this is all that privacy pays.
+_TAIL = 64  # Noise is clamped at this many scales, to fit a slot.
+# Counts are independent and a person is in one, so privacy pays for the error on one count alone.
+# Default: the chance of reaching the clamp. Inside it the odds are exact, so this is δ at any ε.
+# Paper:   the total variation from Laplace noise, by the clamp and the four normal samples.
 NOISE_ERROR = {"default": Fraction(1, 1 << 88), "paper": Fraction(1, 1 << 55)}
 
 

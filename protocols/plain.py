@@ -39,7 +39,7 @@ def noisy_cross_tabulate(
     method: str = "default",
 ) -> NDArray[Any]:
     rows, noise = (
-        Rows.checked(party.index, codes, shape, groups, group_count),
+        Rows.of_public_shape(party.index, codes, shape, groups, group_count),
         Noise.checked(epsilon, method, digits),
     )
     party.agree("noisy_cross_tabulate", **rows.public, **vars(noise))
@@ -78,6 +78,6 @@ def exponential_mechanism(
         w1, w2 = (
             m << COIN_BITS if d >= 0 else m if d == -1 else 1 for m, d in ((m1, b1 - b2), (m2, b2 - b1))
         )
-        owner = int((u1 ^ u2) * (w1 + w2) >= w1 << COIN_BITS)
+        owner = int(((u1 ^ u2) - 1) * (w1 + w2) >= w1 * ((1 << COIN_BITS) - 3))
     index = weights.draw(party.stream("winner")) if weights and owner == party.index else None
     return owner, party.announce(owner, index, counts[owner])

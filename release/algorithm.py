@@ -21,7 +21,7 @@ from protocols.noise import NOISE_ERROR
 from release import default_method, paper_method, plan
 from release.cut import Cut
 from release.estimate import estimate
-from release.guarantee import Guarantee, delta_of, state
+from release.guarantee import Guarantee, delta_of_distance, state
 from release.ledger import Ledger, Spend, as_written, check_digits
 
 if TYPE_CHECKING:
@@ -29,8 +29,9 @@ if TYPE_CHECKING:
     from release.spec import Spec
     from release.table import Table
 
-# A local pick is within 2**-128 of ideal for each candidate, and a release has fewer than 2**32 of those.
-PICK_ERROR = Fraction(1, 2**96)
+# A local pick loses a part of 2**-127 for each candidate, and a release has fewer than 2**32 of those.
+PICK_ERROR = Fraction(1, 2**95)
+OTHER_CALLS = 2  # Protocol calls with masks, beside the rounds': one to match the rows, and one to count.
 COUNTS_A_MESSAGE = 2**17
 
 
@@ -48,21 +49,21 @@ class Outcome:
 
 
 def check(spec: Spec, rows: int = 0) -> None:
-    """Refuse, before anything is spent, too few `digits` for ε, or too many rows for the paper's weights."""
+    """Refuse, before anything is spent, all that could stop the algorithm later."""
     if spec.method == "paper":
-        paper_method.check_rows(spec, rows)
+        paper_method.check(spec, rows)
     check_digits(spec.digits, (paper_method if spec.method == "paper" else plan).least_choice(spec))
 
 
-def guarantee_of(spec: Spec) -> Guarantee:
+def guarantee_of(spec: Spec, *, simulated: bool = False) -> Guarantee:
     """What any release of this spec promises. δ covers the most rounds that a run could take."""
-    epsilon = as_written(spec.epsilon)
     if spec.method == "paper":
-        coins = paper_method.least_choice(spec), COIN_ERROR * paper_method.most_rounds(spec)
+        rounds = paper_method.most_rounds(spec)
+        noise = delta_of_distance(as_written(spec.epsilon) / 2, NOISE_ERROR["paper"])
     else:
-        coins = epsilon * plan.PARTY_SHARE, COIN_ERROR * plan.most_rounds(spec)
-    delta = delta_of([coins, (epsilon, PICK_ERROR), (epsilon, NOISE_ERROR[spec.method])])
-    return state(spec.method, float(epsilon), delta)
+        rounds = plan.most_rounds(spec)
+        noise = 2 * NOISE_ERROR["default"]  # Replacing a person moves two counts.
+    return state(spec, COIN_ERROR * rounds + PICK_ERROR + noise, rounds + OTHER_CALLS, simulated=simulated)
 
 
 def count_cells(
@@ -114,7 +115,8 @@ def compute(party: mpc.Peer, backend: Backend, spec: Spec, table: Table) -> Outc
             counts = np.rint(noisy).clip(min=0).astype(np.int64)
         else:
             counts = _estimate_once(party, noisy, cut, deviation)
-    return Outcome(cut, noisy, counts, ledger.spends, guarantee_of(spec), deviation, settings)
+    guarantee = guarantee_of(spec, simulated=isinstance(party, mpc.PlainPeer))
+    return Outcome(cut, noisy, counts, ledger.spends, guarantee, deviation, settings)
 
 
 def _estimate_once(

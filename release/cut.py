@@ -12,12 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from release.domains import Span
+from protocols.crosstab import MAX_CELLS as MOST_COUNTS
+from release.csvtext import field
+from release.domains import ROOT_LABEL, Domain, Span
 
 if TYPE_CHECKING:
-    from release.spec import Column
+    from release.spec import Column, Spec
 
 Integers = NDArray[np.integer[Any]]
+
+MOST_BYTES = 2**30  # Of release.csv, which is made in memory.
+_NUMBERS_BYTES = 64  # Enough for a row's two counts, or for an interval's label.
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,24 @@ class Cut:
                 codes *= len(nodes)
                 codes += self.index(name, positions[name])
         return codes
+
+
+def cell_limit(spec: Spec, usual: int) -> int:
+    """The spec's `max_cells` or else `usual`, lowered to a table that can always be counted and written."""
+    # Each column that is split at least doubles the table, so only so many have a long label in one row.
+    longest = sorted(_longest_label(column.domain, column.domain.root) for column in spec.columns)
+    labels = sum(longest[-MOST_COUNTS.bit_length() :]) + len(f"{ROOT_LABEL},") * len(longest)
+    row = labels + max(map(_field_bytes, spec.classes)) + _NUMBERS_BYTES
+    return max(1, min(spec.max_cells or usual, min(MOST_COUNTS, MOST_BYTES // row) // len(spec.classes)))
+
+
+def _longest_label(domain: Domain, node: Span) -> int:
+    own = _NUMBERS_BYTES if domain.is_interval(node) else _field_bytes(domain.label(node))
+    return max([own, *(_longest_label(domain, child) for child in domain.children(node))])
+
+
+def _field_bytes(text: str) -> int:
+    return len(field(text).encode()) + 1
 
 
 def locate(edges: Integers, positions: Integers) -> NDArray[np.int64]:

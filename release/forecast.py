@@ -12,7 +12,7 @@ from protocols import cost
 from release import paper_method
 from release.algorithm import COUNTS_A_MESSAGE
 from release.candidates import parts
-from release.cut import Cut
+from release.cut import Cut, cell_limit
 from release.fill import fill
 from release.ledger import as_written, rounding_charge
 from release.plan import PARTY_SHARE, ROWS_SHARE, make_plan
@@ -81,7 +81,7 @@ def likely_course(spec: Spec, rows: int) -> Course:
     """A course for a table in which every column tells about as much, and is split in its turn."""
     epsilon, rounding = as_written(spec.epsilon), rounding_charge(spec.digits)
     if spec.method == "paper":
-        most, each = spec.max_cells or paper_method.MAX_CELLS, paper_method.least_choice(spec)
+        most, each = cell_limit(spec, paper_method.MAX_CELLS), paper_method.least_choice(spec)
 
         def room(cut: Cut, column: Column) -> int:
             return most * len(cut.nodes[column.name]) // cut.cells - len(cut.nodes[column.name])

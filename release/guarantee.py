@@ -1,13 +1,22 @@
-"""What a release promises, in numbers and in words. It follows from the spec alone."""
+"""What a release promises, in numbers and in words. It follows from the spec alone.
+
+δ is the sum of what the steps' inexact draws cost. A step that gives every outcome at least 1 − t times its
+ideal probability is the ideal step, but for a chance of t. That costs δ = t, whatever ε is.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-UPWARDS = Context(prec=2, rounding=ROUND_CEILING)
+from mpc.party import MASK_BITS
+
+if TYPE_CHECKING:
+    from release.spec import Spec
+
+WEAK_EPSILON = 10
 
 
 @dataclass(frozen=True)
@@ -21,35 +30,52 @@ class Guarantee:
     partner: str
 
 
-def delta_of(steps: Iterable[tuple[Fraction, float | Fraction]]) -> float:
-    """δ for steps given as (the most ε that it may get, its distance from the ideal step), rounded up.
+def delta_of_distance(epsilon: Fraction, distance: Fraction) -> Fraction:
+    """δ for a step that is only known to be within this total variation of an ε-private one.
 
-    A step within total variation t of an ε-private one is (ε, (1 + e^ε)·t)-private, and the δs add up.
-    With 2ε in the exponent, one figure serves for the partner as well. Decimal arithmetic gives the same
-    digits on every machine.
+    Decimal arithmetic gives the same digits on every machine.
     """
     exact = Context(prec=30)
-    total = Fraction(0)
-    for epsilon, distance in steps:
-        exponent = min(2 * epsilon, Fraction(10_000))  # δ reaches 1 long before this.
-        total += (1 + Fraction(exact.exp(exact.divide(*exponent.as_integer_ratio())))) * Fraction(distance)
-    return float(min(UPWARDS.divide(*total.as_integer_ratio()), Decimal(1)))
+    return (1 + Fraction(exact.exp(exact.divide(*epsilon.as_integer_ratio())))) * distance
 
 
-def state(method: str, epsilon: float, delta: float) -> Guarantee:
+def state(spec: Spec, exact_delta: Fraction, calls: int, *, simulated: bool) -> Guarantee:
+    """The guarantee of a run that makes at most that many protocol `calls` with masks."""
+    epsilon, delta = float(spec.epsilon), _rounded_up(exact_delta)
     public = (
         f"Differential privacy with ε = {epsilon:.15g} and δ = {delta:g}, for adding or removing one "
-        "person, against anyone but the two parties."
+        f"person, against anyone who sees only the published files.{_caveat(epsilon)}"
     )
-    if method == "paper":
+    if simulated:
+        partner = (
+            "None. This release was simulated by one holder of both parties' rows, with no cryptography."
+        )
+        return Guarantee(epsilon, delta, None, public, partner)
+    public += " The parties' traffic shows how many rows they hold."
+    matching = (
+        "Each party learns how many rows the other has, and which of its own people the other holds. "
+        "No noise covers that."
+        if spec.join == "intersection"
+        else "Both parties know who is in the table."
+    )
+    if spec.method == "paper":
         partner = (
             "None. The paper's noise protects against the public and not against the partner: each party "
-            "can subtract its own half of the noise, and the half that is left gives no useful ε."
+            f"can subtract its own half of the noise, and the half that is left gives no useful ε. {matching}"
         )
         return Guarantee(epsilon, delta, None, public, partner)
     partner = (
         f"Computational differential privacy with ε = {2 * epsilon:.15g} and δ = {delta:g}, for replacing "
         "one person's values, against a party that follows the protocol and knows the IDs, the classes, its "
-        "own columns and its own noise."
+        f"own columns and its own noise.{_caveat(2 * epsilon)} The protocols' masks add a statistical error "
+        f"of at most {_rounded_up(Fraction(calls, 2**MASK_BITS)):g}. {matching}"
     )
     return Guarantee(epsilon, delta, 2 * epsilon, public, partner)
+
+
+def _caveat(epsilon: float) -> str:
+    return f" An ε above {WEAK_EPSILON} protects little." * (epsilon > WEAK_EPSILON)
+
+
+def _rounded_up(value: Fraction) -> float:
+    return float(Context(prec=2, rounding=ROUND_CEILING).divide(*value.as_integer_ratio()))

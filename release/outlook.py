@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mpc import KeySpec, work
-from release.algorithm import noise_sd
+from release.algorithm import guarantee_of, noise_sd
 from release.domains import Grid
 from release.forecast import forecast, likely_course
 from release.join import notice
@@ -44,8 +44,10 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
         for column in spec.columns
         if isinstance(column.domain, Grid) and column.domain.intervals == 1
     ]
+    guarantee = guarantee_of(spec)
+    promises = [f"For the public: {guarantee.public}", f"For the partner: {guarantee.partner}", notice(spec)]
     return "\n\n".join(
-        [valid, *whole, f"{paragraph(expect)}\n{columns(estimates)}\n{caveat}", paragraph(notice(spec))]
+        [valid, *whole, f"{paragraph(expect)}\n{columns(estimates)}\n{caveat}", *map(paragraph, promises)]
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from mpc import BadMessage, weights
 from protocols.candidates import Candidates
 from release.candidates import levels_of, parts
-from release.cut import Cut, Integers
+from release.cut import Cut, Integers, cell_limit
 from release.domains import Grid, Span
 from release.errors import UserError
 from release.ledger import as_written
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 SPECIALIZATIONS = 10
 MAX_CELLS = 100_000
+MOST_EPSILON = 30  # The noise adds (1 + exp(ε / 2)) · 2**-55 to δ, which must stay below 10**-9.
 
 
 class Candidate(NamedTuple):
@@ -76,8 +77,13 @@ def choose_candidate(
     )
 
 
-def check_rows(spec: Spec, rows: int) -> None:
-    """Algorithm 1's weights grow with ε′ · rows."""
+def check(spec: Spec, rows: int) -> None:
+    """Refuse an ε that the noise cannot keep, and weights that are too long: they grow with ε′ · rows."""
+    if spec.epsilon > MOST_EPSILON:
+        raise UserError(
+            f'with method = "paper", epsilon is at most {MOST_EPSILON}: above that, the error in its noise '
+            "leaves no guarantee. Lower epsilon, or use the default method"
+        )
     try:
         Candidates.checked([], least_choice(spec), 1, (0, rows), None, spec.digits, "paper")
     except OverflowError as error:
@@ -89,7 +95,7 @@ def select(
 ) -> tuple[Cut, dict[str, int]]:
     """The cut, and the public settings that led to it."""
     epsilon, rounds = least_choice(spec), most_rounds(spec)
-    max_cells = spec.max_cells or MAX_CELLS
+    max_cells = cell_limit(spec, MAX_CELLS)
     cut = Cut.top(spec.columns)
     own: dict[tuple[str, Span], Candidate] = {}
 

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from release.cut import Cut, cell_limit
 from release.ledger import as_written
 
 if TYPE_CHECKING:
-    from release.cut import Cut
     from release.spec import Column, Spec
 
 ROWS_SHARE = Fraction(1, 100)  # Of ε, for the row count.
@@ -95,7 +95,7 @@ def make_plan(spec: Spec, noisy_rows: int) -> Plan:
         rows,
         rounds,
         round_epsilon=epsilon * percent / (100 * max(rounds, 1)),
-        max_cells=spec.max_cells or min(int(size), MOST_COUNTS) // classes + 20,
+        max_cells=cell_limit(spec, min(int(size), MOST_COUNTS) // classes + 20),
         cheap_cells=min(size // 8, MOST_COUNTS) // classes + 1,
         work_allowed=None if spec.max_cells else max(20_000, rows * 2 // 3, 5_000 * classes),
         cheap_work=max(20_000, rows // 4),

@@ -39,6 +39,8 @@ class Neighbours:
             columns[self.first_columns[0]] = {"owner": "first", "range": [0, self.grid]}
         classes = {"column": "class", "values": ["0", "1"]}
         settings = {"parties": ["first", "second"], "id": "id", "method": method, "epsilon": epsilon}
+        if method == "paper":  # With more rounds, no ε that it accepts gives one choice enough to see.
+            settings["specializations"] = 3
         return parse_spec({**settings, "class": classes, "columns": columns})
 
     def tables(self, rows: Sequence[Row]) -> Tables:

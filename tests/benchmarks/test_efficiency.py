@@ -45,7 +45,7 @@ def test_the_papers_count_step_gives_our_table_at_the_models_cost(pair):
             theirs = paper_counts.noisy_counts(party, key, codes, classes, shape=(3, 4, 2), noise=noise)
         party.reseed(bytes(32))
         ours = protocols.noisy_cross_tabulate(
-            party, codes, shape=(3, 4), groups=classes, epsilon=0.5, method="paper"
+            party, codes, shape=(3, 4), groups=classes, group_count=2, epsilon=0.5, method="paper"
         )
         return theirs, ours.ravel().tolist(), spent
 

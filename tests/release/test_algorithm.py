@@ -18,7 +18,7 @@ import protocols
 from mpc import samplers, weights
 from protocols import plain
 from release import default_method, paper_method
-from release.algorithm import compute, simulate_tables
+from release.algorithm import compute, guarantee_of, simulate_tables
 from release.candidates import Block, split_points
 from release.cut import Cut
 from release.domains import Span
@@ -73,7 +73,12 @@ def true_counts(cut, first, second):
 
 
 def published(outcome):
-    return vars(outcome) | {"noisy_counts": outcome.noisy_counts.tolist(), "counts": outcome.counts.tolist()}
+    promise = outcome.guarantee.epsilon, outcome.guarantee.delta  # A simulation promises the partner nothing.
+    return vars(outcome) | {
+        "guarantee": promise,
+        "noisy_counts": outcome.noisy_counts.tolist(),
+        "counts": outcome.counts.tolist(),
+    }
 
 
 def lone_party():
@@ -185,9 +190,9 @@ def test_noisy_count_is_unbiased_and_has_the_stated_deviation(method):
     assert abs(np.mean(errors**2) - 1) < z * np.std(errors**2) / len(errors) ** 0.5
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_with_a_huge_budget_the_counts_are_exact(method):
-    spec = spec_of(method=method, epsilon=1000, max_cells=300)
+@pytest.mark.parametrize(("method", "epsilon", "cells"), [("default", 1000, 300), ("paper", 30, 40)])
+def test_with_a_huge_budget_the_counts_are_exact(method, epsilon, cells):
+    spec = spec_of(method=method, epsilon=epsilon, max_cells=cells)
     tables = tables_of(spec, 500)
     outcome = simulate_tables(spec, *tables, seeds(0))
     assert 13 in outcome.cut.edges("age")
@@ -204,7 +209,7 @@ def test_only_the_noisy_row_count_shapes_what_is_published(monkeypatch):
 
 
 def test_the_papers_guarantee_leaves_the_partner_out():
-    ours, papers = (simulate_tables(spec_of(method=m), *tables_of(spec_of(), 20)).guarantee for m in METHODS)
+    ours, papers = (guarantee_of(spec_of(method=method)) for method in METHODS)
     assert (ours.epsilon, ours.partner_epsilon, papers.epsilon, papers.partner_epsilon) == (1, 2, 1, None)
     assert "not against the partner" in papers.partner
     assert 0 < ours.delta < 1e-9 and 0 < papers.delta < 1e-9

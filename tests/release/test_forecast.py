@@ -154,9 +154,6 @@ def test_check_takes_a_single_row(example, capsys, settings):
 )
 def test_check_refuses_what_a_run_would(example, capsys, settings, file, name, cause):
     change(example, settings)
-    if "paper" in settings:
-        header, *lines = (example / file).read_text().splitlines(keepends=True)
-        (example / file).write_text(header + "".join(copy + line for copy in "abc" for line in lines))
     status, out, err = check(capsys, file, name)
     assert (status, out) == (1, "")
     assert cause in err

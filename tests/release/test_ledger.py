@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from release.errors import UserError
-from release.guarantee import delta_of
+from release.guarantee import delta_of_distance
 from release.ledger import Ledger, as_written, check_digits, rounding_charge
 
 
@@ -46,7 +46,7 @@ def test_digits_are_refused_past_one_percent_of_a_choice():
         check_digits(4, 99 * rounding_charge(4))
 
 
-def test_delta_adds_up_is_rounded_up_and_stops_at_one():
-    exact = (1 + math.exp(1)) * 1e-12 + (1 + math.exp(4)) * 3e-13
-    assert exact <= delta_of([(Fraction(1, 2), 1e-12), (Fraction(2), 3e-13)]) < 1.1 * exact
-    assert delta_of([(Fraction(10**9), 1e-12)]) == 1
+def test_a_distance_from_the_ideal_step_costs_more_as_epsilon_grows():
+    assert delta_of_distance(Fraction(2), Fraction(1, 10**12)) == pytest.approx(
+        (1 + math.exp(2)) * 1e-12, rel=1e-9, abs=0
+    )

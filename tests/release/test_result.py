@@ -238,7 +238,7 @@ def test_rows_in_the_place_of_the_spec_are_refused():
 def test_one_party_may_own_every_column(method, owner):
     spec = {
         "parties": ["bank", "lender"],
-        "epsilon": 1000,
+        "epsilon": 30,
         "method": method,
         "id": "id",
         "class": {"column": "ok", "values": ["Y", "N"]},
@@ -246,4 +246,5 @@ def test_one_party_may_own_every_column(method, owner):
     }
     rows = pd.DataFrame({"id": range(30), "sex": [*"FFM"] * 10, "ok": [*"YYN"] * 10})
     tables = [rows if party == owner else rows[["id", "ok"]] for party in spec["parties"]]
-    assert release.simulate(spec, *tables).to_frame()["count"].tolist() == [20, 0, 0, 10]
+    counts = release.simulate(spec, *tables).to_frame()["count"].tolist()
+    assert counts == pytest.approx([20, 0, 0, 10], abs=method == "paper")  # Its noise passes 1.5 once in 10⁹.
