@@ -126,6 +126,7 @@ class Channel:
     def close(self, *, failed: bool = False) -> None:
         """Hang up. If this side `failed`, the partner is told that and no more."""
         self._closed.set()
+        self.meter.stop()
         with self._lock:
             if failed and not self._outbox:
                 with suppress(OSError):

@@ -1,4 +1,4 @@
-"""What can go wrong between two parties."""
+"""What can go wrong between two parties, or with the processes of one."""
 
 
 class Disagreement(ValueError):
@@ -15,3 +15,7 @@ class PartnerStopped(LinkError):
 
 class BadMessage(LinkError):
     """The partner sent bytes that the protocol does not allow."""
+
+
+class WorkerError(ChildProcessError):
+    """A party's own processes or cluster could not be started, or were lost."""

@@ -19,9 +19,11 @@ _SMALL_PRIMES = gmpy2.primorial(1 << 13)
 
 
 def generate(spec: KeySpec) -> PrivateKey:
-    if spec.kind == "textbook":
-        return from_phe(phe.generate_paillier_keypair(n_length=spec.bits)[1])
-    with gmpy2.context(allow_release_gil=True):  # So that the party can read its input meanwhile.
+    with gmpy2.context(allow_release_gil=True):  # Meanwhile the party reads its input and sends heartbeats.
+        if spec.kind == "textbook":
+            # phe's own search for a prime is one call, which holds up every other thread for seconds.
+            p, q = int(_prime(spec.bits // 2, 1)), int(_prime(spec.bits // 2, 1))
+            return from_phe(phe.PaillierPrivateKey(phe.PaillierPublicKey(p * q), p, q))
         a, b = _prime(spec.order_bits, 1), _prime(spec.order_bits, 1)
         p, q = _prime(spec.bits // 2, a), _prime(spec.bits // 2, b)
         h_p, h_q = _element_of_order(a, p), _element_of_order(b, q)

@@ -26,10 +26,13 @@ class Cost:
 
 
 class Meter:
+    """The clock runs from the start of a run to its end. What no phase covers goes to "other"."""
+
     def __init__(self) -> None:
         self.phases: dict[str, Cost] = {}
         self.sizes: list[int] = []  # Of every frame in order: positive if sent, negative if received.
         self._phase = "other"
+        self._charged_until: tuple[float, float] | None = _clocks()
 
     @property
     def now(self) -> Cost:
@@ -40,20 +43,35 @@ class Meter:
 
     @property
     def total(self) -> Cost:
+        self._charge_time()
         return sum(self.phases.values(), Cost())
 
     @contextmanager
     def phase(self, name: str) -> Iterator[Cost]:
         """Charge what happens inside to `name`, and not to the phase around it."""
+        self._charge_time()
         outer, self._phase = self._phase, name
-        cost, started, cpu_started = self.now, time.perf_counter(), time.process_time()
         try:
-            yield cost
+            yield self.now
         finally:
+            self._charge_time()
             self._phase = outer
-            seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-            cost.seconds += seconds
-            cost.cpu_seconds += cpu_seconds
-            if outer != "other":
-                self.now.seconds -= seconds
-                self.now.cpu_seconds -= cpu_seconds
+
+    def stop(self) -> None:
+        self._charge_time()
+        self._charged_until = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy stands still: another process has other clocks."""
+        self._charge_time()
+        return {**vars(self), "_charged_until": None}
+
+    def _charge_time(self) -> None:
+        if self._charged_until is not None:
+            (wall, cpu), self._charged_until = self._charged_until, _clocks()
+            self.now.seconds += self._charged_until[0] - wall
+            self.now.cpu_seconds += self._charged_until[1] - cpu
+
+
+def _clocks() -> tuple[float, float]:
+    return time.perf_counter(), time.process_time()

@@ -63,7 +63,7 @@ class PublicKey:
         return cls(spec, n, h)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (PublicKey, self.spec, self.n, self.h)
+        return restore_key, (PublicKey, self.spec, self.n, self.h)
 
 
 class _Half:
@@ -118,10 +118,10 @@ class PrivateKey:
 
     def __reduce__(self) -> tuple[Any, ...]:
         p, q = self._p, self._q
-        return _restore, (PrivateKey, self.public.spec, p.p, q.p, p.order, q.order, self.public.h)
+        return restore_key, (PrivateKey, self.public.spec, p.p, q.p, p.order, q.order, self.public.h)
 
 
 @lru_cache(maxsize=2)
-def _restore(kind: type, *numbers: Any) -> Any:
+def restore_key(kind: type, *numbers: Any) -> Any:
     """A party's own workers get its keys with every task, and keep their tables between tasks."""
     return kind(*numbers)

@@ -1,7 +1,9 @@
 """Running a job: one party over a socket, or both parties in two processes."""
 
 import multiprocessing
+import os
 import pickle
+import signal
 import socket
 import sys
 import traceback
@@ -13,6 +15,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
+from mpc import children
 from mpc.channel import TIMEOUT, Channel
 from mpc.errors import PartnerStopped
 from mpc.fixedpoint import exact
@@ -78,6 +81,7 @@ def run_pair(
     """
     KeySpec.checked(key_bits, keys, insecure=options.get("insecure_keys", False))
     options |= {"key_bits": key_bits, "keys": keys}
+    children.check_may_have_children()
     context, portable = _process_context()
     outcomes: dict[int, tuple[Any, BaseException | None]] = {}
     with ExitStack() as stack:
@@ -86,7 +90,8 @@ def run_pair(
         for index, value in enumerate((first, second)):
             reader, writer = context.Pipe(duplex=False)
             work = portable(lambda sock, i=index, v=value: run_party(job, v, sock, i, **options))
-            process = context.Process(target=_child, args=(work, sockets[index], sockets[1 - index], writer))
+            ends = sockets[index], sockets[1 - index], writer
+            process = context.Process(target=_child, args=(os.getpid(), work, *ends))
             process.start()
             writer.close()
             stack.enter_context(reader)
@@ -122,9 +127,10 @@ def _process_context() -> tuple[Any, Callable[[Any], Any]]:
 
 
 def _child(
-    work: Callable[[socket.socket], Any], sock: socket.socket, other: socket.socket, writer: Any
+    parent: int, work: Callable[[socket.socket], Any], sock: socket.socket, other: socket.socket, writer: Any
 ) -> None:
     """Pickle carries a party's result back to its caller. It never passes between the parties."""
+    children.become_party(parent)
     other.close()
     try:
         report = cloudpickle.dumps((work(sock), None, ""))
@@ -151,5 +157,6 @@ def _outcome(reader: Any, index: int) -> tuple[Any, BaseException | None]:
 
 def _end(process: Any) -> None:
     process.join(0.2)
-    process.terminate()
+    if process.is_alive():  # A job may have a handler for SIGTERM. Its workers end with it.
+        os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
     process.join()

@@ -1,6 +1,7 @@
 """A connection to one partner and nobody else: mutual TLS 1.3, with both certificates pinned."""
 
 import contextlib
+import errno
 import logging
 import os
 import selectors
@@ -107,8 +108,9 @@ class Endpoint:
             caller.close()
             self._notice(f"Dropped a caller from {callers.pop(caller)[0]}: {why}. Still waiting.")
 
-        with self._bind() as server, selectors.DefaultSelector() as selector:
-            selector.register(server, selectors.EVENT_READ)
+        with contextlib.ExitStack() as servers, selectors.DefaultSelector() as selector:
+            for server in self._bind():
+                selector.register(servers.enter_context(server), selectors.EVENT_READ, server)
             try:
                 while (now := time.monotonic()) < deadline:
                     for caller, (_, limit) in list(callers.items()):
@@ -116,7 +118,7 @@ class Endpoint:
                             drop(caller, "it did not say who it is")
                     for key, _ in selector.select(min(deadline - now, 1.0)):
                         if not isinstance(key.fileobj, ssl.SSLSocket):
-                            for caller, host in self._accept(server):
+                            for caller, host in self._accept(key.data):
                                 selector.register(caller, selectors.EVENT_READ)
                                 callers[caller] = host, time.monotonic() + HANDSHAKE_SECONDS
                             continue
@@ -138,16 +140,26 @@ class Endpoint:
                     caller.close()
         return None
 
-    def _bind(self) -> socket.socket:
+    def _bind(self) -> Iterator[socket.socket]:
+        """A socket for each address that the host stands for, as the partner may use either version of IP."""
         try:
-            family, *_, where = socket.getaddrinfo(
-                self.address.host, self.address.port, 0, socket.SOCK_STREAM
-            )[0]
-            server = socket.create_server(where, family=family, backlog=MAX_CALLERS)
+            found = socket.getaddrinfo(self.address.host, self.address.port, 0, socket.SOCK_STREAM)
+            places = {where: family for family, *_, where in found}
+            if self.address.host == "::":
+                places["0.0.0.0", self.address.port] = socket.AF_INET
+            missing = 0
+            for where, family in places.items():
+                try:
+                    server = socket.create_server(where, family=family, backlog=MAX_CALLERS)
+                except OSError as error:
+                    missing += 1
+                    if error.errno not in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT) or missing == len(places):
+                        raise
+                else:
+                    server.setblocking(False)
+                    yield server
         except OSError as error:
             raise LinkError(f"cannot listen on {self.address}: {_reason(error)}") from None
-        server.setblocking(False)
-        return server
 
     def _accept(self, server: socket.socket) -> Iterator[tuple[ssl.SSLSocket, str]]:
         """The next caller and its host, unless it has already gone."""

@@ -1,14 +1,16 @@
 """Spreading one party's chunks of work over its own cores or cluster. Workers see its rows and its key."""
 
-import ipaddress
+import os
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
+from mpc import children
+from mpc.cluster import IDLE_SECONDS, Cluster
+from mpc.errors import WorkerError
 from mpc.fixedpoint import whole
 
 T = TypeVar("T")
@@ -16,6 +18,7 @@ T = TypeVar("T")
 MAX_WORKERS = 1024
 _WORTH_SENDING = 0.25  # Seconds of work below which workers cost more than they save.
 _WORTH_STARTING = 3.0  # The same, if they have yet to start and build their tables.
+_KILLED = "a worker process was killed, or ran out of memory: try again with fewer workers"
 
 
 class LocalPool(Executor):
@@ -29,13 +32,30 @@ class LocalPool(Executor):
         if self.started is None:
             import loky
 
-            # Idle workers leave, so none outlives a killed party for long.
-            self.started = loky.ProcessPoolExecutor(self.workers, timeout=30)
-        future: Future[T] = self.started.submit(fn, *args, **kwargs)
+            self.started = loky.ProcessPoolExecutor(
+                self.workers,
+                timeout=IDLE_SECONDS,
+                initializer=children.end_with,
+                initargs=(os.getpid(),),
+                env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},  # A key's growing tables are no leak.
+            )
+        try:
+            future: Future[T] = self.started.submit(fn, *args, **kwargs)
+        except BrokenExecutor:
+            raise WorkerError(_KILLED) from None
         return future
+
+    def check(self, future: Future[Any] | None = None) -> None:
+        """Make loky notice a worker that died halfway through an answer: it would wait for the rest."""
+        processes = list(self.started._processes.values())
+        if any(process.exitcode for process in processes):
+            for process in processes:
+                process.terminate()
+            self.started._result_queue._writer.close()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         if self.started is not None:
+            self.check()
             self.started.shutdown(wait, kill_workers=True)
 
 
@@ -45,37 +65,17 @@ def pool(workers: int | None = None, scheduler: str | None = None) -> Iterator[E
     if scheduler is not None:
         if workers is not None:
             raise ValueError("give workers or a scheduler, not both")
-        check_scheduler(scheduler)
-        try:
-            from distributed import Client
-        except ImportError:
-            raise ValueError('a scheduler needs Dask: in the checkout, run pip install ".[dask]"') from None
-        with Client(scheduler, set_as_default=False) as client:
-            yield client.get_executor(pure=False)
-    elif workers is not None and whole(workers, "workers", 1, MAX_WORKERS) == 1:
+        with Cluster(scheduler) as cluster:
+            yield cluster
+        return
+    if workers is None and not children.may_have_children():
+        workers = 1
+    if workers is not None and whole(workers, "workers", 1, MAX_WORKERS) == 1:
         yield None
     else:
+        children.check_may_have_children()
         with LocalPool(workers) as executor:
             yield executor
-
-
-def check_scheduler(address: str) -> None:
-    parts = urlsplit(address if "://" in address else f"tcp://{address}")
-    try:
-        loopback = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        loopback = False
-    # Dask reads the host in its own way, so only a bare host and port count as loopback.
-    bare = (
-        parts.scheme == "tcp"
-        and "@" not in parts.netloc
-        and not (parts.path or parts.query or parts.fragment)
-    )
-    if parts.scheme != "tls" and not (loopback and bare):
-        raise ValueError(
-            f"the scheduler {address} is neither loopback nor tls://: "
-            "your rows and your key would cross the network unprotected"
-        )
 
 
 def worthwhile(executor: Executor | None, seconds: float) -> Executor | None:
@@ -98,18 +98,27 @@ def spread(
         for task in tasks:
             pending.append(executor.submit(_run, secrets.token_hex(16), function, task))
             while pending and (len(pending) >= ahead or pending[0].done()):
-                yield _result(pending.popleft())
+                yield _result(executor, pending.popleft())
         while pending:
-            yield _result(pending.popleft())
+            yield _result(executor, pending.popleft())
     finally:
         for future in pending:
             future.cancel()
 
 
-def _result(future: Future[T]) -> T:
+def _result(executor: Executor, future: Future[T]) -> T:
     while not wait([future], 1).done:  # In slices, so that the channel can interrupt when the partner dies.
-        pass
-    return future.result()
+        if isinstance(executor, LocalPool | Cluster):
+            executor.check(future)
+    try:
+        return future.result()
+    except CancelledError:
+        raise WorkerError("the workers dropped a task: their scheduler has probably stopped") from None
+    except Exception as error:
+        # Dask's class goes by its name, as Dask need not be installed.
+        if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+            raise WorkerError(_KILLED) from error
+        raise
 
 
 def _cores() -> int:

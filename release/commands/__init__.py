@@ -62,7 +62,7 @@ def _worker_count(text: str) -> int:
 
 
 def _scheduler(address: str) -> str:
-    from mpc.workers import check_scheduler
+    from mpc.cluster import check_scheduler
 
     try:
         check_scheduler(address)

@@ -89,3 +89,18 @@ def test_fixed_base_powers(bits, expected):
     assert FixedBase(base, root, bits).powers(exponents, expected) == [
         pow(base, e, root**2) for e in exponents
     ]
+
+
+@pytest.mark.parametrize("kind", ["subgroup", "textbook"])
+def test_making_a_key_lets_the_heartbeats_run(kind, monkeypatch):
+    """A search for a long prime takes seconds. It must go in short steps that release Python's lock."""
+    released = []
+
+    def powmod(*numbers, real=gmpy2.powmod):
+        released.append(gmpy2.get_context().allow_release_gil)
+        return real(*numbers)
+
+    monkeypatch.setattr(gmpy2, "powmod", powmod)
+    monkeypatch.setattr(gmpy2, "next_prime", None)
+    keygen.generate(KeySpec(512, kind))
+    assert released and all(released)

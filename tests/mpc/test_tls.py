@@ -253,3 +253,19 @@ def test_a_failing_side_tells_only_that_it_stopped(hosts):
     assert isinstance(failing.exception(), RuntimeError)
     assert isinstance(other.exception(), mpc.PartnerStopped)
     assert "earns" not in str(other.exception())
+
+
+@pytest.mark.skipif(not socket.has_dualstack_ipv6(), reason="needs IPv6")
+@pytest.mark.parametrize("host", ["[::]", "localhost"])
+def test_an_ipv4_partner_reaches_a_listener_that_has_both_kinds_of_address(hosts, host, monkeypatch):
+    def look_up(name, *rest, real=socket.getaddrinfo, **options):
+        names = ["::1", "127.0.0.1"] if name == "localhost" else [name]
+        return [found for each in names for found in real(each, *rest, **options)]
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    listener = Endpoint(**hosts.files("bank", "lender"), listen=f"{host}:{hosts.where[1]}")
+    with ThreadPoolExecutor(1) as thread:
+        listening = thread.submit(listener.open, 5)
+        with hosts.connect(wait=5).result() as near, listening.result() as far:
+            near.send(b"x")
+            assert far.recv(1) == b"x"

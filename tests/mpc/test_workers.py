@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mpc import KeySpec, keygen, messages, workers
+from mpc.cluster import check_scheduler
 from protocols import cross_tabulate, greater, reveal
 
 
@@ -51,14 +52,14 @@ def test_any_executor_serves(pair):
 )
 def test_an_unprotected_scheduler_is_refused(address):
     with pytest.raises(ValueError, match="neither loopback nor tls"):
-        workers.check_scheduler(address)
+        check_scheduler(address)
 
 
 @pytest.mark.parametrize(
     "address", ["tls://cluster.example:8786", "127.0.0.1:1", "tcp://[::1]:1", "localhost:1"]
 )
 def test_a_protected_scheduler_is_allowed(address):
-    assert workers.check_scheduler(address) is None
+    assert check_scheduler(address) is None
 
 
 def test_dask_with_a_worker_killed_midway():
