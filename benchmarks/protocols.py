@@ -41,7 +41,9 @@ def cross_tabulate(rows: int, shape: tuple[int, int], classes: int, epsilon: flo
     *codes, groups = np.random.default_rng(rows).integers(0, (*shape, classes), (rows, 3)).T
     expected = np.zeros((*shape, classes), int)
     np.add.at(expected, (*codes, groups), 1)
-    options: dict[str, Any] = {"shape": shape, "groups": groups if classes > 1 else None}
+    options: dict[str, Any] = {"shape": shape}
+    if classes > 1:
+        options |= {"groups": groups, "group_count": classes}
 
     def job(party: Party, own: Any) -> Any:
         if epsilon:

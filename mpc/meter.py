@@ -20,6 +20,7 @@ class Cost:
     exponentiations: int = 0  # Of a ciphertext, as are the two below.
     multiplications: int = 0
     inversions: int = 0
+    transfers: int = 0  # Oblivious transfers in which this party chose.
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -36,6 +36,10 @@ class Peer:
             self._streams[label] = Stream(self.seed, f"{self.index}:{label}")
         return self._streams[label]
 
+    def recall(self, make: Callable[[], bytes]) -> bytes:
+        """What `make` gives, or in a replay what it gave the first time: floats may round otherwise."""
+        return make()
+
     def phase(self, name: str) -> AbstractContextManager[Cost]:
         return self.meter.phase(name)
 
