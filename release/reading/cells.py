@@ -1,9 +1,6 @@
-"""A column's cells as text. Typed values are written as a CSV would hold them, so a workbook's 17 is `17`."""
+"""A column's cells as Arrow text, which every format is read into."""
 
-import datetime
-import numbers
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +10,6 @@ from numpy.typing import NDArray
 
 TEXT = pa.large_string()  # Plain Arrow strings end at 2 GiB a column.
 Mask = NDArray[np.bool_]
-
-# A whole float below these is surely the number that was typed. A larger one may have been rounded, so it
-# is written with an exponent, which no ID may have.
-_EXACT_DOUBLE = 1e15
-_EXACT_SINGLE = 2**24
 
 
 class Cells(NamedTuple):
@@ -77,53 +69,3 @@ def distinct(text: Any) -> tuple[Any, NDArray[np.int32]]:
 def concatenate(parts: Sequence[Cells]) -> Cells:
     chunks = [chunk for part in parts for chunk in getattr(part.text, "chunks", [part.text])]
     return Cells(pa.chunked_array(chunks, TEXT), np.concatenate([part.is_number for part in parts]))
-
-
-def from_arrow(array: Any) -> Cells:
-    kind = array.type
-    if pa.types.is_dictionary(kind):
-        return from_arrow(array.cast(kind.value_type))
-    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    if pa.types.is_floating(kind):
-        text = _float_text(array.to_numpy(zero_copy_only=False))
-    elif is_number or kind in (TEXT, pa.string(), pa.string_view()):
-        text = array.cast(TEXT)
-    else:
-        return from_objects(array.to_pylist())
-    return Cells(text.fill_null("") if text.null_count else text, np.full(len(text), is_number))
-
-
-def from_objects(values: Sequence[object]) -> Cells:
-    is_number = np.array([isinstance(value, float | numbers.Real | Decimal) for value in values], dtype=bool)
-    return Cells(pa.array([cell_text(value) for value in values], TEXT), is_number)
-
-
-def cell_text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float | np.floating):
-        if value != value:
-            return ""
-        if abs(float(value)) >= (_EXACT_DOUBLE if isinstance(value, float) else _EXACT_SINGLE):
-            return np.format_float_scientific(value, trim="-")
-        return str(int(value)) if float(value).is_integer() else str(value)
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return "" if value is None else str(value)
-
-
-def _float_text(values: NDArray[Any]) -> Any:
-    """`cell_text` of a whole column. A single is not widened, which would make 0.7 into 0.699999988."""
-    if values.dtype == np.float16:
-        return pa.array([cell_text(value) for value in values], TEXT)
-    large = np.abs(values) >= (_EXACT_DOUBLE if values.dtype == np.float64 else _EXACT_SINGLE)
-    whole = (values == np.floor(values)) & ~large
-    integers = pa.array(np.where(whole, values, 0).astype(np.int64), mask=~whole).cast(TEXT)
-    text = pc.coalesce(integers, pa.array(values, mask=whole | np.isnan(values)).cast(TEXT))
-    if large.any():
-        return pc.replace_with_mask(
-            text, large, pa.array([cell_text(value) for value in values[large]], TEXT)
-        )
-    return text

@@ -37,7 +37,7 @@ def read_sheet(source: object, request: Request) -> Sheet:
 
         return read_workbook(data, request)
     if data.startswith(b"PAR1") and b"\0" in data:
-        from release.reading.frames import read_parquet
+        from release.reading.parquet import read_parquet
 
         return read_parquet(data, request)
     if data.startswith(_COMPRESSED):

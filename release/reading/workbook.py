@@ -1,60 +1,43 @@
-"""Workbooks: xlsx, and whatever else calamine reads (xlsm, xlsb, xls, ods)."""
+"""Workbooks: xlsx, xlsm and xls."""
 
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from release import limits
-from release.reading.cells import Cells, cell_text, from_objects
+from release.reading.cells import Cells
 from release.reading.sheet import BLOCK_ROWS, Block, Request, Sheet, check_header, find_header, gather
+from release.reading.typed import Unreadable, cell_text, from_objects, reading
+from release.reading.xlsx import UNCALCULATED, mended_copy
 from release.spec import toml_string
 from release.text import fold, quote
 
-_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,9})"')
-_EXTENT_BYTES = 4096  # A worksheet states its extent at its start.
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError, OverflowError)
+_NO_VALUE = Unreadable("a formula with no stored value: open the workbook in a spreadsheet, and save it")
 
 
 def read_workbook(data: bytes, request: Request) -> Sheet:
     try:
-        if data.startswith(b"PK"):
-            _check_size(data, request.problems.name)
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+        file = mended_copy(data, request) if data.startswith(b"PK") else io.BytesIO(data)
+        with file, CalamineWorkbook.from_filelike(file) as book:
+            file.close()  # calamine has its own copy.
             worksheet, top = _choose(book, request)
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-        RuntimeError,
-    ) as error:
+        del book
+        header = find_header(top, request)
+        check_header(top, header, request)
+        headings = top[header.row]
+        return gather(headings, _blocks(worksheet, header.row + 1, headings, request), request)
+    except _DAMAGE as error:
         raise request.problems.error(
-            f"it is not a readable workbook ({error}). If it is zipped or has a password, save a plain copy"
+            f"it is not a readable workbook ({error}). If it has a password, save a copy without"
         ) from None
-    header = find_header(top, request)
-    check_header(top, header, request)
-    return gather(top[header.row], _blocks(worksheet, header.row + 1), request)
-
-
-def _check_size(data: bytes, name: str) -> None:
-    """calamine lays out a sheet's whole rectangle, so one stray cell far away could exhaust the memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = archive.infolist()
-        limits.check(sum(part.file_size for part in parts), limits.FILE_BYTES, "bytes, unpacked,", name)
-        for part in parts:
-            with archive.open(part) as file:
-                extent = _EXTENT.search(file.read(_EXTENT_BYTES))
-            if extent:
-                width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(extent[1][::-1]))
-                what = f"cells, from A1 to {extent[1].decode()}{extent[2].decode()},"
-                limits.check(width * int(extent[2]), limits.SHEET_CELLS, what, name)
 
 
 def _choose(book: CalamineWorkbook, request: Request) -> tuple[CalamineSheet, list[list[str]]]:
@@ -66,7 +49,7 @@ def _choose(book: CalamineWorkbook, request: Request) -> tuple[CalamineSheet, li
         raise problems.error(f"it has no sheet {quote(named or '')}: it has {', '.join(map(quote, names))}")
     best, fits = None, {}
     for name in candidates:
-        worksheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        worksheet = book.get_sheet_by_name(name, load_merged_cells=True)
         top = [
             [cell_text(_plain(cell)) for cell in row]
             for row in islice(_rows(worksheet), limits.TITLE_ROWS + 1)
@@ -91,15 +74,45 @@ def _rows(worksheet: CalamineSheet) -> Iterator[list[Any]]:
 
 
 def _plain(cell: object) -> object:
-    return cell.value if isinstance(cell, CellError) else cell
+    if isinstance(cell, CellError):
+        return _NO_VALUE if cell.value == UNCALCULATED else cell.value
+    return cell
 
 
-def _column(rows: list[list[Any]], index: int) -> Cells:
-    return from_objects([_plain(row[index]) for row in rows])
+def _unmerged(worksheet: CalamineSheet, skipped: int) -> Iterator[list[Any]]:
+    """The rows below the header, with a merged cell's value in every cell that it covers.
 
-
-def _blocks(worksheet: CalamineSheet, skipped: int) -> Iterator[Block]:
+    A row with nothing of its own stays empty: a merge across it only makes the row above look taller.
+    """
     rows = islice(_rows(worksheet), skipped, None)
+    left = worksheet.start[1] if worksheet.start else 0  # Rows begin at the first column that is used.
+    starts: dict[int, list[tuple[int, int, int]]] = {}
+    for (top, first), (bottom, last) in worksheet.merged_cell_ranges:
+        if top >= skipped and left <= first < left + worksheet.width:
+            starts.setdefault(top, []).append((bottom, first - left, min(last - left + 1, worksheet.width)))
+    if not starts:
+        yield from rows
+    covered: dict[int, tuple[int, object]] = {}  # By column: down to which row, and with what.
+    for number, row in enumerate(rows, skipped):
+        for bottom, first, end in starts.get(number, ()):
+            covered |= dict.fromkeys(range(first, end), (bottom, row[first]))
+        if row.count("") < len(row):
+            for index, (bottom, value) in covered.items():
+                if number <= bottom:
+                    row[index] = value
+        yield row
+
+
+def _blocks(worksheet: CalamineSheet, skipped: int, headings: list[str], request: Request) -> Iterator[Block]:
+    def column(rows: list[list[Any]], first_row: int, index: int) -> Cells:
+        values = [row[index] for row in rows]
+        if CellError in set(map(type, values)):
+            values = list(map(_plain, values))
+        with reading(headings[index], first_row, request) as is_wanted:
+            return from_objects(values, is_wanted)
+
+    rows = _unmerged(worksheet, skipped)
     while block := list(islice(rows, BLOCK_ROWS)):
-        yield Block(skipped + 1, len(block), partial(_column, block))
+        if any(row.count("") < len(row) for row in block):
+            yield Block(skipped + 1, len(block), partial(column, block, skipped + 1))
         skipped += len(block)
