@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-import mpc
-from protocols import plain
 from release import counts, evaluate, limits, manifest, report
 from release.algorithm import Outcome
 from release.atomic import write_folder
@@ -20,11 +18,10 @@ from release.cut import Integers
 from release.errors import UserError
 from release.evaluate import Evaluation
 from release.guarantee import Guarantee
-from release.join import align
 from release.schema import FileSettings
 from release.spec import COUNT_COLUMNS, Spec
 from release.table import Positions, Source, read_rows, read_table
-from release.text import fold, plain_number
+from release.text import fold, plain_number, quote
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -172,8 +169,13 @@ class Release:
             return self._read_with_classes(train, settings)[1:]
         if len(train) != 2:
             raise UserError("raw training rows are one table with every column, or one table from each party")
-        tables = [read_table(source, spec, index) for index, source in enumerate(train)]
-        first, second = mpc.run_plain(lambda party, table: align(party, plain, spec, table), *tables)
+        first, second = (read_table(source, spec, index) for index, source in enumerate(train))
+        common, *rows = np.intersect1d(first.ids, second.ids, assume_unique=True, return_indices=True)
+        if not len(common):
+            raise UserError("the two tables of raw training rows have no ID in common")
+        first, second = first.take(rows[0]), second.take(rows[1])
+        if not np.array_equal(first.classes, second.classes):
+            raise UserError(f"the two tables of raw training rows disagree on {quote(spec.class_column)}")
         both = first.positions | second.positions
         return first.classes, {column.name: both[column.name] for column in spec.columns}
 

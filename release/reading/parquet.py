@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import pandas.core.arrays.arrow.extension_types  # noqa: F401  Tells Arrow of periods and intervals.
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,6 +18,7 @@ _MEASURED_ROWS = 512  # Unpacked at one time while a column's size is unknown.
 
 
 def read_parquet(data: bytes, request: Request) -> Sheet:
+    pa.array(pd.array([], "period[D]"))  # On first use, pandas tells Arrow of its periods and intervals.
     try:
         # In nanoseconds, the 9999-12-31 of an old Spark file would wrap around to 1816.
         file = pq.ParquetFile(

@@ -54,8 +54,8 @@ def mended_copy(data: bytes, request: Request) -> IO[bytes]:
     problems = request.problems
     with zipfile.ZipFile(io.BytesIO(data)) as archive, zipfile.ZipFile(copy := io.BytesIO(), "w") as mended:
         parts = {part.filename.replace("\\", "/").lower(): part for part in archive.infolist()}
-        for part, kind in (("content.xml", "ods"), ("xl/workbook.bin", "xlsb")):
-            if part in parts:
+        for path, kind in (("content.xml", "ods"), ("xl/workbook.bin", "xlsb")):
+            if path in parts:
                 raise problems.error(f"it is an {kind} workbook, which is not read: save it as xlsx or CSV")
         if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= parts.keys():
             raise problems.error("it is a zip file, and no workbook: unpack it first")
