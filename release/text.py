@@ -12,6 +12,13 @@ from release.errors import UserError
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))  # Marks that come along with a paste.
 _QUOTED_LENGTH = 80
+_MARKS = {  # That of UTF-32 begins with that of UTF-16.
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 _DECIMAL = re.compile(r"(-?[0-9]+)[.,]([0-9]+)")
 # `No` and `NR` on their own are values more often than headings.
 _LIKE_AN_ID = re.compile(r"((^|[\W_])(?i:id|identifier|key|uuid)|[ _-](?i:no|nr|number)\.?|[a-z]I[Dd])$")
@@ -70,20 +77,43 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def to_utf8(data: bytes) -> tuple[bytes, str]:
-    """`data` as UTF-8, and the encoding it had: the one its BOM names, else UTF-8, else Windows-1252."""
-    if (bare := data.removeprefix(codecs.BOM_UTF8)).isascii():
-        return bare, "utf-8"
-    # A fixed order, where a statistical detector would now and then misread a short or mostly numeric file.
-    from bs4.dammit import UnicodeDammit
+def to_utf8(data: bytes, encoding: str | None = None, advice: str = "") -> tuple[bytes, bool]:
+    """`data` as UTF-8, and whether it was assumed to be Windows-1252. `advice` is for mixed encodings.
 
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
-    return (decoded.unicode_markup or "").encode(), decoded.original_encoding or "utf-8"
+    A BOM decides, then `encoding`, then whether it is valid UTF-8. No detector is asked, because a detector
+    lets one person's bytes change how everyone's are read.
+    """
+    mark = next(filter(data.startswith, _MARKS), b"")
+    data, stated = data[len(mark) :], _MARKS.get(mark, encoding)
+    try:
+        if stated not in (None, "utf-8"):
+            return data.decode(stated).encode(), False
+        if not data.isascii():
+            data.decode()
+        return data, False
+    except UnicodeDecodeError as error:
+        line = len((data[: error.start].decode(stated or "utf-8", "replace") + ".").encode().splitlines())
+    except (LookupError, ValueError):
+        raise UserError(f"there is no encoding {quote(stated or '')}: try utf-8 or cp1252") from None
+    if stated:
+        source = ", which the file's byte order mark names" * bool(mark)
+        raise UserError(f"line {line} is not in the encoding {quote(stated)}{source}")
+    if not data.decode(errors="ignore").isascii():
+        for number, each in enumerate(data.splitlines(), 1):
+            if not each.isascii() and each.decode(errors="ignore").encode() == each:
+                raise UserError(
+                    f"line {number} is in UTF-8, and line {line} is not: retype the latter{advice}"
+                )
+    return data.decode("cp1252", "replace").encode(), True
 
 
 def read_text(path: Path, limit: int) -> str:
     """A small text file, with its line ends as `\\n`."""
-    text = to_utf8(read_bytes(path, limit))[0].decode()
+    data = read_bytes(path, limit)
+    try:
+        text = to_utf8(data)[0].decode()
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
     if "\0" in text:
         raise UserError(f"{path} is not a text file, or is UTF-16 with no byte order mark: save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,42 +24,47 @@ def describe_missing(text: str, section: str) -> str:
     return f'{value}: fill it in, or give such rows a category with missing = "Unknown" under {section}'
 
 
-def read_categories(
-    cells: Cells,
-    rows: NDArray[Any],
-    problems: Problems,
-    *,
-    heading: str,
-    section: str,
-    names: Sequence[str],
-    missing: str | None,
-    missing_values: Sequence[str] = (),
-    hierarchy: str | None = None,
-) -> NDArray[np.int32]:
-    """Each cell's place among `names`. `section` is where the spec lists them."""
-    keys = [fold(name) for name in names]
-    plain = [plain_number(key) for key in keys]
-    uses = Counter(plain)
-    places = dict.fromkeys([*MISSING, *missing_values], _ABSENT if missing is None else names.index(missing))
-    places |= {key: place for place, key in enumerate(plain) if uses[key] == 1}
-    places |= {key: place for place, key in enumerate(keys)}
+class Categories:
+    """The ways to write a list of names. `section` is where the spec lists them."""
 
-    def place(text: str) -> int:
+    def __init__(
+        self,
+        section: str,
+        names: Sequence[str],
+        missing: str | None,
+        missing_values: Sequence[str] = (),
+        hierarchy: str | None = None,
+    ) -> None:
+        self._section, self._names, self._hierarchy = section, names, hierarchy
+        keys = [fold(name) for name in names]
+        plain = [plain_number(key) for key in keys]
+        uses = Counter(plain)
+        absent = _ABSENT if missing is None else names.index(missing)
+        self._places = dict.fromkeys([*MISSING, *missing_values], absent)
+        self._places |= {key: place for place, key in enumerate(plain) if uses[key] == 1}
+        self._places |= {key: place for place, key in enumerate(keys)}
+
+    def fits(self, text: str) -> bool:
+        return self._place(text) >= 0
+
+    def read(self, cells: Cells, rows: NDArray[Any], heading: str, problems: Problems) -> NDArray[np.int32]:
+        """Each cell's place among the names."""
+        dictionary, codes = distinct(cells.text)
+        values = dictionary.to_pylist()
+        found = np.array([self._place(value) for value in values], dtype=np.int32)
+        note = partial(problems.add_values, heading, rows, codes)
+        note(found == _UNKNOWN, lambda code: self._describe_unknown(values[code]))
+        note(found == _ABSENT, lambda code: describe_missing(values[code], self._section))
+        return found[codes]
+
+    def _place(self, text: str) -> int:
         key = fold(text)
-        return places[key] if key in places else places.get(plain_number(key), _UNKNOWN)
+        return self._places[key] if key in self._places else self._places.get(plain_number(key), _UNKNOWN)
 
-    def describe_unknown(code: int) -> str:
-        hint = suggest(values[code], names)
-        if not hint and len(names) <= _LISTED:
-            hint = f" ({', '.join(map(quote, names))})"
-        where = f"in the hierarchy {hierarchy}" if hierarchy else f"one of the values under {section}"
-        return f"{quote(values[code])} is not {where}{hint}"
-
-    dictionary, codes = distinct(cells.text)
-    values = dictionary.to_pylist()
-    found = np.array([place(value) for value in values], dtype=np.int32)
-    problems.add_values(heading, rows, codes, found == _UNKNOWN, describe_unknown)
-    problems.add_values(
-        heading, rows, codes, found == _ABSENT, lambda code: describe_missing(values[code], section)
-    )
-    return found[codes]
+    def _describe_unknown(self, text: str) -> str:
+        hint = suggest(text, self._names)
+        if not hint and len(self._names) <= _LISTED:
+            hint = f" ({', '.join(map(quote, self._names))})"
+        if self._hierarchy:
+            return f"{quote(text)} is not in the hierarchy {self._hierarchy}{hint}"
+        return f"{quote(text)} is not one of the values under {self._section}{hint}"

@@ -1,14 +1,14 @@
 """CSV and TSV.
 
 The separator is not guessed from the data: it is the one under which some row has the spec's headings.
-Arrow parses a file whose every line is one full row. Any other goes to the slower `csv` module, which can
-say which row is ragged, and refuses a stray quotation mark where Arrow would swallow the rows after it.
+Arrow parses a file whose every line is one full row, simply quoted. Any other goes to the slower `csv`
+module, which can say which row is ragged, and whose cells of several lines `quotes` checks.
 """
 
+import codecs
 import csv
-import io
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -18,8 +18,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from release import limits
+from release.errors import UserError
 from release.reading.cells import TEXT, Cells, arrow_file
-from release.reading.problems import EXAMPLES
+from release.reading.problems import EXAMPLES, Problems
+from release.reading.quotes import Records, is_simply_quoted, reader
 from release.reading.sheet import (
     BLOCK_ROWS,
     Block,
@@ -37,10 +39,6 @@ _HEAD_BYTES = 2**20  # The title and the header lie within these.
 _ARROW_BYTES = 2**22
 
 
-class _Irregular(Exception):
-    """Some row takes more than one line."""
-
-
 def read_delimited(data: bytes, request: Request) -> Sheet:
     problems = request.problems
     data, assumed_encoding = _decode(data, request)
@@ -55,7 +53,7 @@ def read_delimited(data: bytes, request: Request) -> Sheet:
         for each in request.settings.separator or _SEPARATORS
     }
     headers = {each: find_header([row for row, _ in top], request) for each, top in tops.items()}
-    separator = max(headers, key=lambda each: headers[each].fit)
+    separator = max(headers, key=lambda each: (headers[each].fit, -headers[each].row))
     header = headers[separator]
     headings, header_lines = tops[separator][header.row] if lines else ([], 0)
     limits.check(len(headings), limits.FILE_COLUMNS, "columns", problems.name)
@@ -64,12 +62,19 @@ def read_delimited(data: bytes, request: Request) -> Sheet:
 
     skipped = header.row + header_lines
     limits.check(line_count - skipped, limits.ROWS, "rows", problems.name)
-    body = _Body(data, sum(map(len, head[:skipped])), separator, headings, first_row=header.row + 2)
-    try:
-        sheet = gather(headings, body.regular_blocks(line_count - skipped), request)
-    except (_Irregular, pa.ArrowInvalid):
+    start, first_row = sum(map(len, head[:skipped])), header.row + 2
+    sheet = None
+    if header_lines == 1 and _suits_arrow(data, start, separator):
+        with suppress(pa.ArrowInvalid):  # Some row is ragged.
+            blocks = _regular_blocks(memoryview(data)[start:], separator, len(headings), first_row)
+            sheet = gather(headings, blocks, request)
+    if sheet is None:
         problems.lines.clear()
-        sheet = gather(headings, body.careful_blocks(request), request)
+        records = Records(
+            data, sum(map(len, head[: header.row])), header.row + 1, separator, headings, request
+        )
+        rows = _even_rows(records, separator, first_row, problems)
+        sheet = gather(headings, _careful_blocks(rows, first_row), request)
     sheet.is_continental = separator == ";"
     sheet.assumed_encoding = assumed_encoding
     return sheet
@@ -77,22 +82,16 @@ def read_delimited(data: bytes, request: Request) -> Sheet:
 
 def _decode(data: bytes, request: Request) -> tuple[bytes, bool]:
     """The file as UTF-8, and whether its encoding had to be assumed."""
-    problems, encoding = request.problems, request.settings.encoding
-    assumed = False
-    if encoding is None:
-        data, encoding = to_utf8(data)
-        if assumed := not encoding.startswith("utf"):
-            advice = problems.setting("encoding", '"cp1250"')
-            problems.notes.append(
-                f"It is not UTF-8, and was read as Windows-1252. For another encoding, {advice}."
-            )
-    else:
-        try:
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
-        except UnicodeError as error:
-            raise problems.error(f"it is not in the encoding {quote(encoding)}: {error}") from None
-        except (LookupError, ValueError):
-            raise problems.error(f"there is no encoding {quote(encoding)}: try utf-8 or cp1252") from None
+    problems = request.problems
+    advice = problems.setting("encoding", '"cp1250"')
+    try:
+        data, assumed = to_utf8(data, request.settings.encoding, f", or {advice}")
+    except UserError as error:
+        raise problems.error(str(error)) from None
+    if assumed:
+        problems.notes.append(
+            f"It is not UTF-8, and was read as Windows-1252. For another encoding, {advice}."
+        )
     if b"\0" in data:
         advice = problems.setting("encoding", '"utf-16-le"')
         raise problems.error(f"it is not CSV, a workbook or Parquet. If it is UTF-16 with no BOM, {advice}")
@@ -104,15 +103,11 @@ def _count_lines(data: bytes) -> int:
     return ends + (not data.endswith((b"\n", b"\r")))
 
 
-def _reader(lines: Any, separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-
-
 def _record(lines: list[str], separator: str) -> tuple[list[str], int]:
     """The row that starts at the first of `lines`, and how many it takes. A title need not be valid CSV."""
-    reader = _reader(lines, separator)
+    rows = reader(lines, separator)
     try:
-        return next(reader), reader.line_num
+        return next(rows), rows.line_num
     except csv.Error:
         return [lines[0].strip()], 1
 
@@ -129,78 +124,58 @@ def _rows_column(rows: list[list[str]], index: int) -> Cells:
     return _text_cells(pa.array([row[index] if index < len(row) else "" for row in rows], TEXT))
 
 
-class _Body:
-    """The rows below the header, from byte `start` of `data`."""
+def _regular_blocks(body: memoryview, separator: str, width: int, first_row: int) -> Iterator[Block]:
+    names = [str(index) for index in range(width)]
+    for batch in pyarrow.csv.open_csv(
+        arrow_file(body),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=_ARROW_BYTES, use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+    ):
+        yield Block(first_row, len(batch), partial(_batch_column, batch))
+        first_row += len(batch)
 
-    def __init__(self, data: bytes, start: int, separator: str, headings: list[str], first_row: int) -> None:
-        self.data, self.start, self.separator = data, start, separator
-        self.headings, self.first_row = headings, first_row
 
-    def regular_blocks(self, line_count: int) -> Iterator[Block]:
-        has_quotes = self.data.find(b'"', self.start) >= 0
-        # Arrow takes a quotation mark after a space for part of the value.
-        if not self.separator.isascii() or (has_quotes and b' "' in self.data and self._has_padded_quotes()):
-            raise _Irregular
-        names = [str(index) for index in range(len(self.headings))]
-        row = self.first_row
-        for batch in pyarrow.csv.open_csv(
-            arrow_file(memoryview(self.data)[self.start :]),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_ARROW_BYTES, use_threads=False),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
-        ):
-            yield Block(row, len(batch), partial(_batch_column, batch))
-            row += len(batch)
-        if row - self.first_row != line_count:
-            raise _Irregular
+def _suits_arrow(data: bytes, start: int, separator: str) -> bool:
+    """Whether Arrow and `csv` read the rows from byte `start` alike. One person's row may choose which."""
+    if separator == " " or not separator.isascii() or data.startswith(codecs.BOM_UTF8, start):
+        return False
+    return data.find(b'"', start) < 0 or is_simply_quoted(memoryview(data)[start:], separator)
 
-    def careful_blocks(self, request: Request) -> Iterator[Block]:
-        rows = self._even_rows(request)
-        first_row = self.first_row
-        while block := list(islice(rows, BLOCK_ROWS)):
-            yield Block(first_row, len(block), partial(_rows_column, block))
-            first_row += len(block)
 
-    def _has_padded_quotes(self) -> bool:
-        return re.search(b"[\r\n" + re.escape(self.separator.encode()) + b'] +"', self.data) is not None
+def _careful_blocks(rows: Iterator[list[str]], first_row: int) -> Iterator[Block]:
+    while block := list(islice(rows, BLOCK_ROWS)):
+        yield Block(first_row, len(block), partial(_rows_column, block))
+        first_row += len(block)
 
-    def _even_rows(self, request: Request) -> Iterator[list[str]]:
-        """Each row, with a ragged one noted and left empty: which of its cells is where cannot be known."""
-        stream = io.BytesIO(self.data)
-        stream.seek(self.start)
-        named, headed = filled_width(self.headings), len(self.headings)
-        width, number, ragged, examples = 0, self.first_row - 1, 0, []
-        try:
-            for row in _reader(io.TextIOWrapper(stream, "utf-8", newline=""), self.separator):
-                number += 1
-                is_even = len(row) == width and (width <= headed or filled_width(row) <= headed)
-                if is_even or not filled_width(row):
-                    yield row
-                    continue
-                if not width:
-                    # The header or else every row may end in a separator. The first row shows which.
-                    width = len(row) if len(row) >= named and filled_width(row) <= headed else headed
-                    if len(row) == width:
-                        yield row
-                        continue
-                if (ragged := ragged + 1) <= EXAMPLES:
-                    examples.append(self._ragged(number, row, width))
-                yield []
-        except csv.Error as error:
-            raise request.problems.error(
-                f"row {number + 1} has a stray quotation mark, or a cell too long to read ({error})"
-            ) from None
-        request.problems.add_examples(examples, ragged, "rows of the wrong length")
 
-    def _ragged(self, number: int, row: list[str], width: int) -> str:
-        if len(row) < width:
-            advice = "complete it or, if it is a note or a total, remove it"
-        else:
-            advice = (
-                f"give every column a heading, and put quotes round a value that holds {self.separator!r}"
-            )
-        cells = f"{len(row):,} cell{'s' * (len(row) > 1)}"
-        expected = len(self.headings) if len(row) == width else width
-        return f"row {number} has {cells}, not {expected}: {quote(self.separator.join(row))}; {advice}"
+def _even_rows(records: Records, separator: str, first_row: int, problems: Problems) -> Iterator[list[str]]:
+    """Each row, with a ragged one noted and left empty: which of its cells is where cannot be known."""
+    rows = iter(records)
+    headings = next(rows)
+    named, headed = filled_width(headings), len(headings)
+    width, ragged, examples = 0, 0, []
+    for number, row in enumerate(rows, first_row):
+        is_even = len(row) == width and (width <= headed or filled_width(row) <= headed)
+        if is_even or not filled_width(row):
+            yield row
+            continue
+        if not width:
+            # The header or else every row may end in a separator. The first row shows which.
+            width = len(row) if len(row) >= named and filled_width(row) <= headed else headed
+            if len(row) == width:
+                yield row
+                continue
+        if (ragged := ragged + 1) <= EXAMPLES:
+            examples.append(_ragged(number, row, headed if len(row) == width else width, separator))
+        yield []
+    problems.add_examples(examples, ragged, "rows of the wrong length")
+
+
+def _ragged(number: int, row: list[str], width: int, separator: str) -> str:
+    if len(row) < width:
+        advice = "complete it or, if it is a note or a total, remove it"
+    else:
+        advice = f"give every column a heading, and put quotes round a value that holds {separator!r}"
+    cells = f"{len(row):,} cell{'s' * (len(row) > 1)}"
+    return f"row {number} has {cells}, not {width}: {quote(separator.join(row))}; {advice}"

@@ -1,7 +1,8 @@
 """IDs: text that means the same in every format, and an order that is the same on every platform.
 
-Case and leading zeros matter. An ID that a spreadsheet may have rounded is refused: with
-`join = "intersection"` it would match nobody, or somebody else, without a sign.
+Each ID is brought to one spelling by the spec's `id_match`, whatever the other rows hold. An ID that a
+spreadsheet may have rounded is refused, and so is a word for a missing value: with `join = "intersection"`
+either would match nobody, or somebody else, without a sign.
 """
 
 import re
@@ -17,22 +18,31 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from release import limits
+from release.reading.categories import MISSING
 from release.reading.cells import TEXT, Mask, as_numpy, take
 from release.reading.problems import Problems
-from release.text import plain_number, quote, strip
+from release.schema import IdMatch
+from release.text import fold, plain_number, quote, strip
 
 _EXPONENT = (
     r"-?[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]+"  # `1e5` is left alone: it is hexadecimal as often as not.
 )
 _SHORT_EXPONENT = re.compile(r"[1-9](\.[0-9]{1,2})?e\+(0[5-9]|1[0-4])")  # R writes exactly 100000 as 1e+05.
 _FORMULA = r'="(.*)"'  # The way exports keep a spreadsheet from dropping leading zeros.
-_UNUSUAL = rf"[^ -~]|^ | $|^(|-?[0-9]+[.,]0+|{_EXPONENT}|{_FORMULA})$"
+_ERRORS = ("#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!")  # Of a spreadsheet's formulas.
+_NO_ID = {*MISSING, *_ERRORS, "unknown", "missing", "undefined", "(null)", "(blank)"}
+_NO_ID_PATTERN = f"(?i:{'|'.join(re.escape(word) for word in sorted(_NO_ID) if word)})"
+_UNUSUAL = rf"[^ -~]|^ | $|^(|-?[0-9]+[.,]0+|{_EXPONENT}|{_FORMULA}|{_NO_ID_PATTERN})$"
+# An e-mail address, a UUID and a hash, in lower case. Systems differ in how they write those.
+_CASELESS = r"^([^@ ]+@[^@ ]+\.[^@ ]+|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{32,})$"
 _EXACT_DIGITS = 15  # A double holds this many.
 _NO_COINCIDENCE = 8  # This many IDs all end in 0 by chance once in a hundred million files.
 _BLOCK_ROWS = 2**16
+_PADDING = 3 * limits.ID_BYTES + 8  # Room to read past the last ID. Folding its case may triple an ID.
 
 _FAULTS = {
     "empty": "the ID is empty: fill it in or, if the row is a note or a total, remove it",
+    "missing": "the ID {} stands for a missing value: fill it in, or remove the row",
     "rounded": "the ID {} is a number that may have lost digits: export the IDs again, as text",
     "control": "the ID {} holds a control character",
     "long": f"the ID {{}} is past the limit of {limits.ID_BYTES} bytes",
@@ -40,13 +50,15 @@ _FAULTS = {
 
 
 def read_ids(
-    text: Any, rows: NDArray[Any], heading: str, problems: Problems
+    text: Any, rows: NDArray[Any], heading: str, match: IdMatch, problems: Problems
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """The IDs in order of code points, and the index in the file of each."""
     ids = text.combine_chunks()
     unusual = as_numpy(pc.binary_length(ids)) > limits.ID_BYTES
     if not pc.all(pc.ascii_is_alnum(ids)).as_py():
         unusual |= as_numpy(pc.match_substring_regex(ids, _UNUSUAL))
+    elif pc.any(pc.ascii_is_alpha(ids)).as_py():
+        unusual |= as_numpy(pc.match_substring_regex(ids, f"^{_NO_ID_PATTERN}$"))
     refused = np.zeros(len(ids), dtype=bool)
     if unusual.any():
         where = np.flatnonzero(unusual)
@@ -57,6 +69,7 @@ def read_ids(
             )
         ids = pc.replace_with_mask(ids, unusual, pa.concat_arrays(cleaned))
         refused = _refuse(ids, rows, heading, problems)
+    written, ids = ids, _one_spelling(ids, match)
 
     packed = _Packed(ids)
     order, tied = packed.order_by_start()
@@ -66,13 +79,22 @@ def read_ids(
         order[tied] = among = among[as_numpy(pc.sort_indices(take(ids, among)))]
         ordered = take(ids, among)
         repeats = np.flatnonzero(as_numpy(pc.equal(ordered[1:], ordered[:-1])) & ~refused[among[1:]])
-        lines = (
-            f"row {rows[among[at + 1]]}, column {quote(heading)}: duplicate ID {quote(ordered[at].as_py())}, "
-            f"also in row {rows[among[at]]}"
-            for at in repeats[np.argsort(among[repeats + 1])]
-        )
+
+        def describe(first: int, second: int) -> str:
+            earlier, later = quote(written[first].as_py()), quote(written[second].as_py())
+            place = f"row {rows[second]}, column {quote(heading)}"
+            line = f"{place}: duplicate ID {later}, also in row {rows[first]}"
+            if earlier == later:
+                return line
+            return f'{line} as {earlier}. If these are two people, both specs need id_match = "exact"'
+
+        lines = (describe(among[at], among[at + 1]) for at in repeats[np.argsort(among[repeats + 1])])
         problems.add_examples(lines, len(repeats), "duplicate IDs")
     return np.empty(0) if refused.any() else packed.strings(order), order
+
+
+def could_be_id(text: str) -> bool:
+    return bool(fold(text))
 
 
 def check_for_intersection(text: Any, heading: str, assumed_encoding: bool, problems: Problems) -> None:
@@ -100,11 +122,31 @@ def _clean(text: str) -> str:
     return whole if "." not in whole and len(whole.lstrip("-")) <= _EXACT_DIGITS else text
 
 
+def _one_spelling(ids: Any, match: IdMatch) -> Any:
+    """Digits alone lose their leading zeros, and letters their case where `match` ignores it."""
+    if match == "exact":
+        return ids
+    is_digits = pc.ascii_is_decimal(ids)
+    if pc.any(is_digits).as_py() and pc.any(padded := pc.and_(is_digits, pc.starts_with(ids, "0"))).as_py():
+        ids = pc.if_else(padded, pc.ascii_lpad(pc.ascii_ltrim(ids, "0"), 1, "0"), ids)
+    if pc.all(is_digits).as_py():
+        return ids
+    lower = pc.ascii_lower(ids)
+    if not pc.all(is_ascii := pc.string_is_ascii(ids)).as_py():
+        others = pc.invert(is_ascii)
+        folded = (unicodedata.normalize("NFC", each.casefold()) for each in ids.filter(others).to_pylist())
+        lower = pc.replace_with_mask(lower, others, pa.array(folded, TEXT))
+    if match == "ignore_case" or lower.equals(ids):
+        return lower
+    return pc.if_else(pc.match_substring_regex(lower, _CASELESS), lower, ids)
+
+
 def _refuse(ids: Any, rows: NDArray[Any], heading: str, problems: Problems) -> Mask:
     lengths = as_numpy(pc.binary_length(ids))
     rounded = rf"^({_EXPONENT}|-?[0-9]{{{_EXACT_DIGITS + 1},}}[.,]0+)$"
     kinds = {
         "empty": lengths == 0,
+        "missing": as_numpy(pc.match_substring_regex(ids, f"^{_NO_ID_PATTERN}$")),
         "rounded": as_numpy(pc.match_substring_regex(ids, rounded)),
         "control": as_numpy(pc.match_substring_regex(ids, r"[\x00-\x1f\x7f]")),
         "long": lengths > limits.ID_BYTES,
@@ -126,7 +168,7 @@ class _Packed:
         _, offsets, data = ids.buffers()
         ends = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
         self.starts, self.lengths = ends[:-1], np.diff(ends)
-        self.data = np.concatenate([np.frombuffer(data, np.uint8), np.zeros(limits.ID_BYTES + 8, np.uint8)])
+        self.data = np.concatenate([np.frombuffer(data, np.uint8), np.zeros(_PADDING, np.uint8)])
         extremes = pc.min_max(ids.cast(pa.large_binary())).as_py()
         pairs = zip(extremes["min"][: limits.ID_BYTES], extremes["max"], strict=False)
         self.shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

@@ -4,6 +4,7 @@ Numbers are compared as doubles, and that is exact. A grid point has at most 15 
 cell are rounded correctly, so `0.3` in a file is the same double as the point 0.3. Steps are never summed.
 """
 
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -133,6 +134,16 @@ def read_numbers(
     return positions
 
 
+def could_be_number(column: Column, text: str) -> bool:
+    """True of all text that `read_numbers` takes for this column, and of little else."""
+    key = fold(text)
+    return key in _missing_words(column) or re.fullmatch(r"[\W\de]*\d[\W\de]*", key) is not None
+
+
+def _missing_words(column: Column) -> set[str]:
+    return {*MISSING, *column.missing_values, fold(column.missing or "")}
+
+
 def _may_be_thousands(column: Column, grid: Grid, numerals: Numerals, points: Mask) -> bool:
     """Whether the spec leaves room for values like `1.234`, which `points` marks, to be thousands."""
     inside = _inside(grid, numerals.values(","))
@@ -164,7 +175,7 @@ def _place(
     section = column_section(column.name)
     values = numerals.values(mark)
     unread = ~np.isfinite(values)
-    words = {*MISSING, *column.missing_values, fold(column.missing or "")}
+    words = _missing_words(column)
     missing = np.zeros(len(values), dtype=bool)
     missing[unread] = [
         fold(text) in words for text in take(numerals.written, np.flatnonzero(unread)).to_pylist()

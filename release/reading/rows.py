@@ -1,7 +1,8 @@
 """Reading a source against the spec: every wanted column, with all its faults reported together."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -9,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from release.domains import Grid, Taxonomy
-from release.reading.categories import read_categories
+from release.reading.categories import Categories
 from release.reading.formats import read_sheet
-from release.reading.ids import check_for_intersection, read_ids
-from release.reading.numerals import read_numbers
+from release.reading.ids import check_for_intersection, could_be_id, read_ids
+from release.reading.numerals import could_be_number, read_numbers
 from release.reading.problems import Problems
 from release.reading.sheet import Request, Sheet
 from release.schema import FileSettings
@@ -31,7 +32,9 @@ def party_rows(
     """One party's IDs, classes and positions, in order of ID."""
     party, columns = spec.parties[index], spec.owned_by(index)
     problems = Problems(_name(source, f"the DataFrame of {party}"), toml_key(party))
-    request = _request(spec, columns, [spec.id, spec.class_column], problems, spec.files[index])
+    reader = _Reader(spec, columns, need_class=True)
+    fits = {spec.id: could_be_id} | reader.fits
+    request = Request(problems, spec.files[index], list(fits), fits)
     sheet = read_sheet(source, request)
     theirs = {fold(column.heading) for column in spec.owned_by(1 - index)}
     lacks_own = columns and not any(column.heading in sheet.found for column in columns)
@@ -45,9 +48,9 @@ def party_rows(
         text = sheet.cells.pop(sheet.found[spec.id]).text
         if spec.join == "intersection":
             check_for_intersection(text, spec.id, sheet.assumed_encoding, problems)
-        ids, order = read_ids(text, sheet.rows, spec.id, problems)
+        ids, order = read_ids(text, sheet.rows, spec.id, spec.id_match, problems)
         del text
-    classes, positions = _values(sheet, spec, columns, request)
+    classes, positions = reader.read(sheet, request)
     assert classes is not None
     del sheet
     pa.default_memory_pool().release_unused()  # The text is several times the size of what is kept.
@@ -59,11 +62,10 @@ def joined_rows(
 ) -> tuple["pd.DataFrame", Positions | None, dict[str, Positions]]:
     """Rows with both parties' columns, in the source's order: as text, and as classes and positions."""
     problems = Problems(_name(source, "the DataFrame"), None)
-    request = _request(
-        spec, spec.columns, [spec.class_column] * need_class, problems, settings, keep_all=True
-    )
+    reader = _Reader(spec, spec.columns, need_class)
+    request = Request(problems, settings, list(reader.fits), reader.fits, keep_all=True)
     sheet = read_sheet(source, request)
-    classes, positions = _values(sheet, spec, spec.columns, request)
+    classes, positions = reader.read(sheet, request)
     names = {fold(name): name for name in (spec.id, spec.class_column)}
     names |= {fold(column.heading): column.name for column in spec.columns}
     kept = [
@@ -96,50 +98,39 @@ def _name(source: object, otherwise: str) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else otherwise
 
 
-def _request(
-    spec: Spec,
-    columns: Sequence[Column],
-    others: list[str],
-    problems: Problems,
-    settings: FileSettings,
-    keep_all: bool = False,
-) -> Request:
-    categories = {each.heading: each.domain.leaves for each in columns if isinstance(each.domain, Taxonomy)}
-    categories[spec.class_column] = spec.classes
-    return Request(problems, settings, others + [column.heading for column in columns], categories, keep_all)
+class _Reader:
+    """Reads some of the spec's columns and, if it is wanted, the class."""
 
+    def __init__(self, spec: Spec, columns: Sequence[Column], need_class: bool) -> None:
+        self.columns, self.class_column = columns, spec.class_column
+        self.categories: dict[str, Categories] = {}
+        self.fits: dict[str, Callable[[str], bool]] = {}
+        if need_class:
+            self._add(spec.class_column, Categories("[class]", spec.classes, spec.class_missing))
+        for each in columns:
+            if isinstance(each.domain, Taxonomy):
+                section, names = column_section(each.name), each.domain.leaves
+                self._add(
+                    each.heading,
+                    Categories(section, names, each.missing, each.missing_values, each.hierarchy),
+                )
+            else:
+                self.fits[each.heading] = partial(could_be_number, each)
 
-def _values(
-    sheet: Sheet, spec: Spec, columns: Sequence[Column], request: Request
-) -> tuple[Positions | None, dict[str, Positions]]:
-    """The classes, if they were asked for, and the positions. Raises every fault found in the source."""
-    problems = request.problems
-    present = [column for column in columns if column.heading in sheet.found]
-    grids = [(column, column.domain) for column in present if isinstance(column.domain, Grid)]
-    positions = read_numbers(sheet, grids, request.settings.decimal, problems)
-    for column in present:
-        if isinstance(column.domain, Taxonomy):
-            positions[column.name] = read_categories(
-                sheet.cells[sheet.found[column.heading]],
-                sheet.rows,
-                problems,
-                heading=column.heading,
-                section=column_section(column.name),
-                names=column.domain.leaves,
-                missing=column.missing,
-                missing_values=column.missing_values,
-                hierarchy=column.hierarchy,
-            )
-    classes = None
-    if spec.class_column in sheet.found:
-        classes = read_categories(
-            sheet.cells[sheet.found[spec.class_column]],
-            sheet.rows,
-            problems,
-            heading=spec.class_column,
-            section="[class]",
-            names=spec.classes,
-            missing=spec.class_missing,
-        )
-    problems.raise_any()
-    return classes, {column.name: positions[column.name] for column in columns}
+    def _add(self, heading: str, categories: Categories) -> None:
+        self.categories[heading], self.fits[heading] = categories, categories.fits
+
+    def read(self, sheet: Sheet, request: Request) -> tuple[Positions | None, dict[str, Positions]]:
+        """The classes, if they were asked for, and the positions. Raises every fault found in the source."""
+        problems = request.problems
+        present = [column for column in self.columns if column.heading in sheet.found]
+        grids = [(column, column.domain) for column in present if isinstance(column.domain, Grid)]
+        numbers = read_numbers(sheet, grids, request.settings.decimal, problems)
+        places = {
+            heading: categories.read(sheet.cells[sheet.found[heading]], sheet.rows, heading, problems)
+            for heading, categories in self.categories.items()
+            if heading in sheet.found
+        }
+        problems.raise_any()
+        positions = {each.name: places.get(each.heading, numbers.get(each.name)) for each in self.columns}
+        return places.get(self.class_column), cast(dict[str, Positions], positions)

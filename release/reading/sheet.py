@@ -25,7 +25,8 @@ class Request:
     problems: Problems
     settings: FileSettings
     wanted: Sequence[str]  # The headings that must be there. With none, one must be named like an ID.
-    categories: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of some wanted headings.
+    # For each wanted heading in a file of people, whether some text could stand under it.
+    fits: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
     keep_all: bool = False  # Keep the other columns too.
     headings_only: bool = False
 
@@ -105,11 +106,11 @@ def check_header(rows: Sequence[Sequence[str]], header: Header, request: Request
         )
     headings = rows[header.row]
     places = {fold(heading): index for index, heading in enumerate(headings)}
-    if header.row and (known := [name for name in request.categories if fold(name) in places]):
-        values = {places[fold(name)]: set(map(fold, request.categories[name])) for name in known}
+    if header.row and (known := [name for name in request.fits if fold(name) in places]):
+        tests = {places[fold(name)]: request.fits[name] for name in known}
         for number, row in enumerate(rows[: header.row], 1):
-            is_full = 2 * sum(map(bool, row)) > len(request.wanted) + 1 and len(row) > max(values)
-            if is_full and all(fold(row[index]) in valid for index, valid in values.items()):
+            is_full = 2 * sum(map(bool, row)) > len(request.wanted) + 1 and len(row) > max(tests)
+            if is_full and all(fits(row[index]) for index, fits in tests.items()):
                 raise problems.error(
                     f"row {number} holds data, but the header is row {header.row + 1}: move it up"
                 )

@@ -259,8 +259,8 @@ NOTED = "id,job,balance,rate,approved,note\n"
         (TOP + "2,NA,0,0,5,yes\n" + ROW, "row 2 has 6 cells, not 5"),
         (NOTED + "1,NA,0,0,yes,\n2,NA,0,0,yes,no,\n", "row 3 has 7 cells, not 6"),
         (TOP + ROW + "(1 row)\n", "row 3 has 1 cell"),
-        (NOTED + '1,NA,0,0,yes,"a\n2,NA,0,0,no,b\n', "row 2 has a stray quotation mark"),
-        (NOTED + '1,NA,0,0,yes,"a\n2,NA,0,0,no,"b\n', "row 2 has a stray quotation mark"),
+        (NOTED + '1,NA,0,0,yes,"a\n2,NA,0,0,no,b\n', "inside quotes that line 2 opens"),
+        (NOTED + '1,NA,0,0,yes,"a\n2,NA,0,0,no,"b\n', "line 2 opens quotes, and line 3 has text after"),
         (NOTED + "1,NA,0,0,yes,\n,,,,,someone\n", "row 3, column 'id': the ID is empty"),
         (TOP + "1,\x1b[2J,0,0,yes\n", r"'\x1b[2J'"),
         (TOP + "1,NA,10²,0,yes\n", "'10²' is not a finite number"),
@@ -445,9 +445,9 @@ def test_a_value_missing_from_a_hierarchy_names_the_file(refusal, tmp_path):
 
 
 def test_ids_are_text(read):
-    written = ["007", "7", " 17.0", "1e5", "1e+05", '="08"', "e\u0301", "NA", "a", "A", "1.50", "9" * 30]
-    meant = ["007", "7", "17", "1e5", "100000", "08", "é", "NA", "a", "A", "1.50", "9" * 30]
-    assert read(as_csv(people(written))).ids.tolist() == sorted(meant)
+    written = ["007", "7", " 17.0", "1e5", "1e+05", '="08"', "e\u0301", "a", "A", "1.50", "9" * 30]
+    meant = ["007", "7", "17", "1e5", "100000", "08", "é", "a", "A", "1.50", "9" * 30]
+    assert read(as_csv(people(written)), make_spec(COLUMNS, id_match="exact")).ids.tolist() == sorted(meant)
 
 
 def test_a_long_id_loses_no_digit(read):
