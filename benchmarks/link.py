@@ -57,7 +57,7 @@ def time_run(data: Path, scratch: Path, listen: int, connect: int) -> float:
         [
             *("run", data / "spec.toml", data / f"{side}.csv", f"--as={name}", way, "--wait=60"),
             *("--identity", scratch / f"{side}.key", "--partner", scratch / f"{other}.crt"),
-            *("--out", folder / side),
+            *("--out", folder / side, "--account", folder / f"{side}.account"),
         ]
         for side, other, name, way in zip(SIDES, SIDES[::-1], names, ways, strict=True)
     ]

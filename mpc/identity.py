@@ -1,7 +1,9 @@
 """Who a party is on the network: an Ed25519 key, and a self-signed certificate that its partner pins."""
 
 import contextlib
+import itertools
 import os
+import shlex
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -45,7 +47,10 @@ class Certificate:
         start, end = found[0].not_valid_before_utc, found[0].not_valid_after_utc
         now = datetime.now(UTC)
         if now > end:
-            raise BadIdentity(f"{path} expired on {end:%Y-%m-%d}: its owner must make a new identity")
+            raise BadIdentity(
+                f"{path} expired on {end:%Y-%m-%d}: its owner must make a new identity, "
+                "with `distdiffgen identity NAME --renew`"
+            )
         if now < start:
             raise BadIdentity(
                 f"{path} is not valid before {start:%Y-%m-%d %H:%M} UTC: check both hosts' clocks"
@@ -76,6 +81,7 @@ class Identity:
             key = serialization.load_pem_private_key(_read(key_path), password=None)
         except (ValueError, TypeError, UnsupportedAlgorithm):
             raise BadIdentity(f"{key_path} is not an identity's key: name your own .key file") from None
+        _require_private(key_path)
         path = key_path.with_suffix(".crt")
         if not path.exists():
             raise BadIdentity(f"{path} is missing: keep your own certificate beside {key_path.name}")
@@ -109,7 +115,9 @@ def create_identity(name: str, folder: str | os.PathLike[str] = ".", *, days: in
             try:
                 descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
             except FileExistsError:
-                raise BadIdentity(f"{path} exists, and is never overwritten: choose another name") from None
+                raise BadIdentity(
+                    f"{path} exists, and is never overwritten: add --renew to set it aside"
+                ) from None
             undo.callback(path.unlink)
             with open(descriptor, "wb") as file:
                 file.write(data)
@@ -117,6 +125,20 @@ def create_identity(name: str, folder: str | os.PathLike[str] = ".", *, days: in
                 os.fsync(descriptor)
         undo.pop_all()
     return Identity.load(key_path)
+
+
+def renew_identity(name: str, folder: str | os.PathLike[str] = ".", *, days: int = DAYS) -> Identity:
+    """A new key and certificate under the same name. The old ones become NAME.key.1 and NAME.crt.1, or .2."""
+    paths = [Path(folder, f"{name}{suffix}") for suffix in (".key", ".crt")]
+    if not (old := [path for path in paths if os.path.lexists(path)]):
+        raise BadIdentity(f"there is no {paths[0]} to renew: go to its folder, and give its name alone")
+    number = next(n for n in itertools.count(1) if not any(os.path.lexists(f"{p}.{n}") for p in paths))
+    with contextlib.ExitStack() as undo:
+        for path in old:
+            undo.callback(path.rename(f"{path}.{number}").rename, path)
+        identity = create_identity(name, folder, days=days)
+        undo.pop_all()
+    return identity
 
 
 def self_sign(key: Ed25519PrivateKey, name: str, start: datetime, end: datetime) -> x509.Certificate:
@@ -137,6 +159,18 @@ def self_sign(key: Ed25519PrivateKey, name: str, start: datetime, end: datetime)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(key.public_key()), critical=False)
         .sign(key, algorithm=None)
     )
+
+
+def _require_private(key_path: Path) -> None:
+    """A key of another owner, such as a container's secret, may be lent through its group."""
+    if os.name != "posix":
+        return
+    status = key_path.stat()
+    if status.st_mode & (0o077 if status.st_uid == os.geteuid() else 0o007):
+        raise BadIdentity(
+            f"{key_path} is open to other users (mode {status.st_mode & 0o777:o}), who could pose as you. "
+            f"Run `chmod 600 {shlex.quote(str(key_path))}`, and renew the identity if one may have copied it"
+        )
 
 
 def _read(path: Path) -> bytes:

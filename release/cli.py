@@ -11,7 +11,18 @@ from collections.abc import Sequence
 
 from release.errors import UserError
 
-COMMANDS = ("demo", "init", "check", "local", "simulate", "identity", "run", "generalize", "evaluate")
+COMMANDS = (
+    "demo",
+    "init",
+    "check",
+    "local",
+    "simulate",
+    "identity",
+    "run",
+    "budget",
+    "generalize",
+    "evaluate",
+)
 DESCRIPTION = """\
 Two organisations hold different columns about the same people, and publish one
 differentially private table without showing each other a row."""

@@ -6,7 +6,7 @@ from mpc import KeySpec, work
 from release.algorithm import guarantee_of, noise_sd
 from release.domains import Grid
 from release.forecast import forecast, likely_course
-from release.join import notice
+from release.join import disclosure
 from release.report import MARGIN
 from release.spec import Spec
 from release.summary import columns, paragraph
@@ -45,7 +45,11 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
         if isinstance(column.domain, Grid) and column.domain.intervals == 1
     ]
     guarantee = guarantee_of(spec)
-    promises = [f"For the public: {guarantee.public}", f"For the partner: {guarantee.partner}", notice(spec)]
+    promises = [
+        f"For the public: {guarantee.public}",
+        f"For the partner: {guarantee.partner}",
+        disclosure(spec),
+    ]
     return "\n\n".join(
         [valid, *whole, f"{paragraph(expect)}\n{columns(estimates)}\n{caveat}", *map(paragraph, promises)]
     )

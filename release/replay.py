@@ -35,6 +35,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     stage: Stage | None = None
     epsilon: float = 0.0
     changed: Annotated[tuple[Subject, ...], msgspec.Meta(max_length=len(_WHAT))] = ()
+    opened: int = 0  # How many opened values it has digests of.
+    diverged: bool = False
     has_release: bool = False
     program: bytes = b""  # `digest_program`, which is public.
     abandon: tuple[RunId, ...] = ()
@@ -48,6 +50,10 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def is_over(self) -> bool:
         return self.stage in ("finished", "closed")
+
+
+class Unfinishable(UserError):
+    """The refusal of a run that has spent, and that the parties cannot replay."""
 
 
 class Verdict(enum.Enum):
@@ -69,18 +75,19 @@ def decide(names: Sequence[str], reports: Sequence[Report]) -> Verdict:
 
 def _by_states(names: Sequence[str], reports: Sequence[Report]) -> Verdict:
     first, second = reports
-    spent = {report.run: report.epsilon for report in reports if report.may_have_spent}
+    by_epsilon = sorted(reports, key=lambda report: report.epsilon)  # Of two figures for a run, the higher.
+    spent = {report.run: report.epsilon for report in by_epsilon if report.may_have_spent}
     if not spent:
         return Verdict.START
     is_over = first.is_over or second.is_over
     if first.run == second.run:
         if is_over or (first.has_release and second.has_release):
             return Verdict.SETTLE
-        if not first.changed and not second.changed:
+        if not any(report.changed or report.diverged for report in reports):
             return Verdict.REPLAY
     if not is_over and all(run in report.abandon for run in spent for report in reports):
         return Verdict.START
-    raise UserError(_refusal(dict(zip(names, reports, strict=True)), spent))
+    raise Unfinishable(_refusal(dict(zip(names, reports, strict=True)), spent))
 
 
 def _refusal(reports: Mapping[str, Report], spent: Mapping[str | None, float]) -> str:
@@ -93,6 +100,8 @@ def _refusal(reports: Mapping[str, Report], spent: Mapping[str | None, float]) -
         elif len(spent) > 1:
             causes.append(f"{name}'s state is that of run {report.run}")
             ways.append(f"{name} checks that --out is the same as before")
+        elif report.diverged:
+            causes.append(f"a replay gave {name} another value than the first time")
         elif report.changed:
             causes += [_WHAT[subject].format(name=name) for subject in report.changed]
             ways.append(f"{name} puts back what it used then")
@@ -100,7 +109,7 @@ def _refusal(reports: Mapping[str, Report], spent: Mapping[str | None, float]) -
     holders = [name for name, report in reports.items() if report.has_release or report.is_over]
     if holders:
         lines.append(f"At no cost: {holders[0]} has the complete release, and can send a copy of its folder.")
-    else:
+    elif not any(report.diverged for report in reports.values()):
         lines.append(f"At no cost: {', and '.join(ways)}; then both repeat their commands.")
     lines.append(
         f"Starting afresh spends the spec's whole ε again, on top of the ε = {sum(spent.values()):g} that "

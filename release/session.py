@@ -8,37 +8,31 @@ import protocols
 from protocols import Backend, plain
 from release import algorithm
 from release.agreement import agree_on_spec
-from release.join import align
+from release.join import match
 from release.progress import bars
 from release.result import Release
 from release.spec import Spec
-from release.table import Source, Table, read_table
+from release.table import Source, read_table
+
+Say = Callable[[str], None]
 
 
-def take_part(party: mpc.Peer, backend: Backend, spec: Spec, source: Source) -> Release:
-    """Read this party's rows, and make the release with the partner. Bad input stops it before it sends."""
+def take_part(
+    party: mpc.Peer, backend: Backend, spec: Spec, source: Source, say: Say | None = None
+) -> Release:
+    """Read this party's rows, and make the release with the partner. Bad input stops it before it sends.
+
+    The first party gives `say` the lists' sizes and their overlap.
+    """
     algorithm.check(spec)
     with party.phase("reading"):
         table = read_table(source, spec, party.index)
     with party.phase("matching"):
         agree_on_spec(party, spec)
-    return make_release(party, backend, spec, table)
-
-
-def make_release(
-    party: mpc.Peer,
-    backend: Backend,
-    spec: Spec,
-    table: Table,
-    before_spending: Callable[[], None] | None = None,
-) -> Release:
-    """Match the rows and run the algorithm, once the parties have agreed on the spec."""
-    with party.phase("matching"):
-        table = align(party, backend, spec, table)
-        algorithm.check(spec, len(table))
-        if before_spending:
-            before_spending()
-    return Release(spec, algorithm.compute(party, backend, spec, table))
+        matched = match(party, backend, spec, table)
+    if say and party.index == 0:
+        say(matched.describe(spec))
+    return Release(spec, algorithm.compute(party, backend, spec, matched.table))
 
 
 def key_options(spec: Spec, insecure_key_bits: int | None = None) -> dict[str, Any]:
@@ -56,6 +50,7 @@ def run_local(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    say: Say | None = None,
     insecure_key_bits: int | None = None,
     seeds: Sequence[bytes] | None = None,
 ) -> tuple[Release, tuple[mpc.Meter, mpc.Meter]]:
@@ -70,7 +65,7 @@ def run_local(
         if progress and party.index == 0:
             party.progress = bars("")
         with mpc.workers.pool(workers, scheduler) as party.executor:
-            release = take_part(party, protocols, spec, source)
+            release = take_part(party, protocols, spec, source, say)
         return release if party.index == 0 else None, party.meter
 
     (release, first_meter), (_, second_meter) = mpc.run_pair(
@@ -81,14 +76,19 @@ def run_local(
 
 
 def run_simulated(
-    spec: Spec, first_source: Source, second_source: Source, *, seeds: Sequence[bytes] | None = None
+    spec: Spec,
+    first_source: Source,
+    second_source: Source,
+    *,
+    say: Say | None = None,
+    seeds: Sequence[bytes] | None = None,
 ) -> Release:
     """The same release in plain arithmetic, for one holder of both parties' rows."""
 
     def job(party: mpc.Peer, source: Source) -> Release:
         if seeds:
             party.reseed(seeds[party.index])
-        return take_part(party, plain, spec, source)
+        return take_part(party, plain, spec, source, say)
 
     release: Release = mpc.run_plain(job, first_source, second_source)[0]
     return release

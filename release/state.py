@@ -4,22 +4,21 @@ It lives in DIR.state, beside the release's folder and never in it: the seed giv
 """
 
 import contextlib
+import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from mpc.randomness import SEED_BYTES
-from release.atomic import sync_names
-from release.errors import UserError
+from release.stored import StoredFile, write_private
 
-VERSION = 1
-MAX_BYTES = 1 << 16  # A state takes under a kilobyte.
+VERSION = 2
 
 RunId = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+FileName = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]*\Z")]
 Subject = Literal["data", "spec", "partner", "program"]
 Stage = Literal["prepared", "started", "finished", "closed"]
 """prepared  The seed is stored. Neither party has used its seed.
@@ -29,14 +28,19 @@ closed    The partner has said that it has deleted its seed too."""
 
 
 class State(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Version 1 lacks `files`, `opened` and `diverged`, and means their defaults."""
+
     version: int = VERSION
     run: RunId
     stage: Stage
-    epsilon: float
+    epsilon: float  # The most that the run can have spent so far.
     release: str = ""  # The fingerprint of the release, from just before it is saved.
+    files: tuple[FileName, ...] = ("release.csv", "release.json", "report.html")  # What that covers.
     seed: bytes = b""
     key: bytes  # Of the digests. Neither it nor they ever leave this host.
     digests: dict[Subject, bytes]
+    opened: tuple[bytes, ...] = ()  # A digest of each value that was opened, in order.
+    diverged: bool = False  # Whether a replay has come to another value. It is then never replayed again.
 
     def __post_init__(self) -> None:
         if len(self.seed) != (0 if self.is_over else SEED_BYTES):
@@ -50,66 +54,40 @@ class State(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return self.stage in ("finished", "closed")
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-class StateFile:
+class StateFile(StoredFile[State]):
     """The state of the run that writes `folder`."""
 
+    kind, version = State, VERSION
+    if_damaged = (
+        "is not a run's state. Restore it if you can. "
+        "If not, move it away and repeat the command, which will say what starting afresh costs"
+    )
+    if_unwritable = "That is the run's state, which must lie beside its folder"
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.path = Path(f"{os.path.realpath(folder)}.state")
-        # One fixed name, so that a copy of the seed that a kill leaves here is found and removed.
-        self._draft = Path(f"{self.path}.new")
+        super().__init__(Path(f"{os.path.realpath(folder)}.state"))
+
+    def recall(self, run: str, number: int, make: Callable[[], bytes]) -> bytes:
+        """A run's result of floating point, made once and kept beside the state until the run is over.
+
+        If its file is lost, it is made again, and `opened` shows whether it came out the same.
+        """
+        path = Path(f"{self.path}.{run}-{number}.fit")
+        with contextlib.suppress(FileNotFoundError):
+            return path.read_bytes()
+        write_private(path, made := make())
+        return made
+
+    def forget(self) -> None:
+        """Remove what `recall` has kept."""
+        for path in self.path.parent.glob(f"{glob.escape(self.path.name)}.{'?' * 16}-*.fit*"):
+            path.unlink()
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep a second copy of the command out. The system frees the lock when its holder dies."""
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(f"{self.path}.lock", mode=0o600)
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"another command is using {self.path}: let it finish, or stop it") from None
-        except OSError as error:
-            why = f"{error.filename} is a file" if isinstance(error, FileExistsError) else error.strerror
-            raise UserError(f"cannot write {self.path}, the run's state, beside its folder: {why}") from None
-        try:
-            self._draft.unlink(missing_ok=True)
+        with super().locked():
             yield
-        finally:
-            lock.release()
         # Removing a lock's file lets two holders in, which is harmless only when nothing is left to write.
         if (state := self.read()) and state.stage == "closed":
             with contextlib.suppress(OSError):
-                os.unlink(lock.lock_file)
-
-    def read(self) -> State | None:
-        try:
-            with self.path.open("rb") as file:
-                data = file.read(MAX_BYTES)
-        except FileNotFoundError:
-            return None
-        try:
-            if msgspec.json.decode(data, type=_Versioned).version > VERSION:
-                raise UserError(f"{self.path} comes from a later version of distdiffgen: run that version")
-            return msgspec.json.decode(data, type=State)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise UserError(
-                f"{self.path} is damaged, or is not a run's state. Restore it if you can. "
-                "If not, move it away and repeat the command, which will say what starting afresh costs"
-            ) from None
-
-    def write(self, state: State) -> None:
-        """Replace the state in one step. It is on the disk when this returns."""
-        try:
-            with open(self._draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(msgspec.json.format(msgspec.json.encode(state)) + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
-            self._draft.replace(self.path)
-            sync_names(self.path.parent)
-        except OSError as error:
-            raise UserError(f"cannot write {self.path}: {error.strerror}") from None
-        finally:
-            self._draft.unlink(missing_ok=True)
+                self.lock_path.unlink()

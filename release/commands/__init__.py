@@ -49,8 +49,24 @@ def add_pair_arguments(parser: argparse.ArgumentParser) -> None:
     add_out_argument(parser)
 
 
+def add_account_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--account",
+        type=Path,
+        metavar="FILE",
+        help="another account of epsilon, for other people (default: NAME.account, beside your key)",
+    )
+
+
 def add_release_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("release", type=Path, metavar="RELEASE", help="the folder of a release")
+
+
+def show(text: str) -> None:
+    """Print a paragraph at once, in the middle of a run."""
+    from release import summary
+
+    print(summary.paragraph(text), end="\n\n", flush=True)
 
 
 def _worker_count(text: str) -> int:

@@ -9,7 +9,7 @@ example:
 
 import argparse
 
-from release.commands import add_pair_arguments, add_worker_arguments
+from release.commands import add_pair_arguments, add_worker_arguments, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +29,9 @@ def run(args: argparse.Namespace) -> None:
     from release.session import run_local
 
     if spec.join == "intersection":
-        print(summary.paragraph(disclosure(spec)), end="\n\n", flush=True)
+        show(disclosure(spec))
     release, _ = run_local(
-        spec, args.first, args.second, workers=args.workers, scheduler=args.scheduler, progress=True
+        spec, args.first, args.second, workers=args.workers, scheduler=args.scheduler, progress=True, say=show
     )
     release.save(args.out)
     print(summary.cut(release), summary.saved(release, args.out), sep="\n\n")

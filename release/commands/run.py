@@ -9,6 +9,8 @@ Each party runs this on its own file. One listens and the other connects; either
 
 After any failure, both repeat the same command: that finishes the same release, and spends no more
 privacy. DIR.state, beside DIR, makes that possible. Keep it private, and do not delete it.
+
+Every new release is charged to your account, which has a cap: see `distdiffgen budget --help`.
 """
 
 import argparse
@@ -17,7 +19,7 @@ import re
 import sys
 from pathlib import Path
 
-from release.commands import add_out_argument, add_spec_argument, add_worker_arguments
+from release.commands import add_account_argument, add_out_argument, add_spec_argument, add_worker_arguments
 
 MAX_SECONDS = 7 * 24 * 3600
 MIN_TIMEOUT = 10  # Several heartbeats, which a working partner sends whatever it is doing.
@@ -59,31 +61,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RUN",
         help="if this run cannot be finished, start afresh and spend ε again; both parties must say so",
     )
+    parser.add_argument(
+        "--trust-partner",
+        action="store_true",
+        help='accept method = "paper", whose noise does not protect your columns from the partner',
+    )
+    add_account_argument(parser)
     add_worker_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from mpc.tls import Endpoint
     from release import summary
-    from release.remote import run_with_partner
+    from release.account import Account
+    from release.remote import Host, run_with_partner
+    from release.run import Request
     from release.spec import load_spec
 
-    spec = load_spec(args.spec)
-    endpoint = Endpoint(args.identity, args.partner, listen=args.listen, connect=args.connect)
-    finished = run_with_partner(
-        spec,
-        args.data,
-        args.name,
-        endpoint,
-        args.out,
+    request = Request(
+        spec=load_spec(args.spec),
+        name=args.name,
+        source=args.data,
+        folder=args.out,
+        account=Account(args.identity, args.account),
+        abandon=tuple(args.abandon),
+        trusts_partner=args.trust_partner,
+    )
+    host = Host(
+        endpoint=Endpoint(args.identity, args.partner, listen=args.listen, connect=args.connect),
         wait=args.wait,
         timeout=args.timeout,
-        abandon=args.abandon,
         workers=args.workers,
         scheduler=args.scheduler,
-        progress=True,
-        say=lambda text: print(text, file=sys.stderr),
     )
+    finished = run_with_partner(request, host, lambda text: print(text, file=sys.stderr))
     if finished.release:
         print(
             summary.cut(finished.release), summary.saved(finished.release, args.out), "", sep="\n\n", end=""

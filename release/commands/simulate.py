@@ -10,7 +10,7 @@ example:
 
 import argparse
 
-from release.commands import add_pair_arguments, add_worker_arguments
+from release.commands import add_pair_arguments, add_worker_arguments, show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +28,6 @@ def run(args: argparse.Namespace) -> None:
     from release import summary
     from release.session import run_simulated
 
-    release = run_simulated(spec, args.first, args.second)
+    release = run_simulated(spec, args.first, args.second, say=show)
     release.save(args.out)
     print(summary.cut(release), summary.saved(release, args.out), sep="\n\n")

@@ -5,7 +5,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from mpc.identity import BadIdentity, Certificate, Identity, create_identity
+from mpc.identity import BadIdentity, Certificate, Identity, create_identity, renew_identity
 
 # An identity's certificate as version 0.1 writes it. Partners keep these for years.
 STORED = """\
@@ -52,6 +52,28 @@ def test_a_name_that_is_no_plain_file_name_is_refused(tmp_path, name):
 def test_the_certificate_is_found_beside_the_key(tmp_path, name):
     made = create_identity(name, tmp_path)
     assert Identity.load(tmp_path / f"{name}.key").certificate.der == made.certificate.der
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+@pytest.mark.parametrize("mode", [0o640, 0o604, 0o620])
+def test_a_key_that_is_open_to_others_is_refused(tmp_path, mode):
+    key = create_identity("bank", tmp_path).key_path
+    key.chmod(mode)
+    with pytest.raises(BadIdentity, match=r"open to other users.*chmod 600 .*bank\.key"):
+        Identity.load(key)
+    key.chmod(0o400)
+    assert Identity.load(key).key_path == key
+
+
+def test_renewing_sets_the_old_files_aside_or_changes_nothing(tmp_path):
+    with pytest.raises(BadIdentity, match=r"no .*bank\.key to renew"):
+        renew_identity("bank", tmp_path)
+    made = [make("bank", tmp_path) for make in (create_identity, renew_identity, renew_identity)]
+    with pytest.raises(OverflowError):
+        renew_identity("bank", tmp_path, days=10**10)
+    stored = [Certificate.load(tmp_path / f"bank.crt{end}").der for end in (".1", ".2", "")]
+    assert stored == [identity.certificate.der for identity in made]
+    assert len(set(stored)) == 3 == len(list(tmp_path.glob("*.key*")))
 
 
 def test_mixed_up_files_are_named(tmp_path):

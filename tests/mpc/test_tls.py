@@ -50,6 +50,7 @@ class Hosts:
     def write(self, name, key, certificate):
         form = serialization.PrivateFormat.PKCS8
         (self.folder / f"{name}.key").write_bytes(key.private_bytes(PEM, form, serialization.NoEncryption()))
+        (self.folder / f"{name}.key").chmod(0o600)
         (self.folder / f"{name}.crt").write_bytes(certificate.public_bytes(PEM))
 
 

@@ -45,7 +45,9 @@ def test_the_demo_runs_twice_and_never_overwrites():
 
 def test_simulate_then_evaluate(capsys):
     assert cli.main(["simulate", *PAIR, "--out", "out", "--workers", "1"]) == 0
-    assert "Wrote release.csv" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "6,000 of 6,000 matched" in shown
+    assert "Wrote release.csv" in shown
     assert cli.main(["evaluate", "out", "test.csv", "--json", "--train", "bank.csv", "lender.csv"]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert figures["rows"] == demo.TEST_PEOPLE
@@ -113,7 +115,7 @@ def test_a_wrong_path_is_named(capsys, arguments, named):
 
 def test_the_partners_failures_are_messages_and_a_bug_is_not(monkeypatch, capsys):
     def fail_with(error):
-        def run(*args):
+        def run(*args, **options):
             raise error
 
         monkeypatch.setattr(session, "run_simulated", run)

@@ -42,7 +42,8 @@ class TestMatching:
     def test_an_intersection_releases_the_common_people(self, run):
         spec = parse_spec(SPEC | {"join": "intersection", "epsilon": 500.0})
         release = run(spec, rows("xcab", "YNYY"), rows("bzacy", "YNYNN"))
-        assert release.files() == simulated(spec, rows("abc", "YYN"), rows("abc", "YYN")).files()
+        common = simulated(spec, rows("abc", "YYN"), rows("abc", "YYN"))
+        assert release.files()["release.csv"] == common.files()["release.csv"]
         assert release.outcome.noisy_counts.sum(axis=0).tolist() == [2, 1]
 
     @pytest.mark.parametrize(
@@ -58,6 +59,28 @@ class TestMatching:
     def test_lists_that_do_not_fit_stop_the_run(self, run, join, second, words):
         with pytest.raises(UserError, match=words):
             run(parse_spec(SPEC | {"join": join}), rows("abc"), second)
+
+
+@pytest.mark.parametrize(
+    ("settings", "second", "words"),
+    [
+        ({}, "abxyzw", r"bank has 5 people and lender has 6: 2 of 5 matched \(40%\).*half of the shorter"),
+        ({"min_overlap": 4}, "abcx", "3 of 4 matched.*min_overlap = 4"),
+        ({"min_overlap": 6, "join": "exact"}, "abcde", "5 of 5 matched.*min_overlap = 6"),
+    ],
+)
+def test_too_small_an_overlap_stops_before_anything_is_computed(monkeypatch, settings, second, words):
+    monkeypatch.setattr(session.algorithm, "compute", None)
+    with pytest.raises(UserError, match=words):
+        simulated(parse_spec(SPEC | {"join": "intersection"} | settings), rows("abcde"), rows(second))
+
+
+def test_half_of_the_shorter_list_is_enough_and_is_shown_but_never_published():
+    said, spec = [], parse_spec(SPEC | {"join": "intersection"})
+    release = session.run_simulated(spec, rows("abcdefgh"), rows("abxy"), say=said.append)
+    assert said == ["bank has 8 people and lender has 4: 2 of 4 matched (50%)."]
+    assert not any(b"min_overlap" in data for data in release.files().values())
+    assert release.guarantee.partner_epsilon is None
 
 
 def test_bad_input_stops_a_party_before_it_sends():

@@ -8,9 +8,17 @@ from release.replay import Report, Verdict, decide
 RUNS = ("a" * 16, "b" * 16)
 STATES = [(None, None), *itertools.product(RUNS, ("prepared", "started", "finished", "closed"))]
 REPORTS = [
-    Report(run=run, stage=stage, epsilon=1.0, changed=changed, has_release=has_release, abandon=abandon)
+    Report(
+        run=run,
+        stage=stage,
+        epsilon=1.0,
+        changed=changed,
+        diverged=diverged,
+        has_release=has_release,
+        abandon=abandon,
+    )
     for run, stage in STATES
-    for changed in ((), ("data",))
+    for changed, diverged in (((), False), (("data",), False), ((), True))
     for has_release in (False, True)
     for abandon in ((), RUNS[:1], RUNS)
 ]
@@ -31,7 +39,9 @@ def test_new_seeds_need_both_parties_word_and_old_seeds_need_unchanged_inputs():
         assert found == verdict(second, first)
         used = {report.run for report in pair if report.stage in ("started", "finished", "closed")}
         has_seeds = all(report.stage in ("prepared", "started") for report in pair)
-        can_replay = has_seeds and first.run == second.run and not first.changed and not second.changed
+        can_replay = (
+            has_seeds and first.run == second.run and not any(each.changed or each.diverged for each in pair)
+        )
         if found is Verdict.START:
             assert used <= set(first.abandon) & set(second.abandon)
             assert not (used and can_replay)

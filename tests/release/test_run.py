@@ -17,16 +17,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import mpc
 from mpc import tls
 from mpc.identity import create_identity
 from mpc.tls import Endpoint
 from release import algorithm, cli, remote, replay, session
+from release import run as steps
+from release.account import Account
 from release.errors import UserError
 from release.result import Release
 from release.spec import load_spec
 from release.state import State, StateFile
+from release.table import Table
 
 NAMES = ("bank", "lender")
 SPEC = """\
@@ -46,6 +50,8 @@ ROWS = (
 # A second attempt is offered other seeds, so only a true replay can give the first attempt's release.
 SEEDS, OTHER_SEEDS = (b"1" * 32, b"2" * 32), (b"3" * 32, b"4" * 32)
 WAIT = 30
+SIDE = threading.local()  # The party that this thread plays, and the seed that it would draw.
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def free_address():
@@ -67,14 +73,38 @@ class Hosts:
             create_identity(name, folder)
             path.write_text(rows)
 
-    def play(self, index, seeds=SEEDS, via=None, **options):
+    def play(self, index, seeds=SEEDS, via=None, wait=WAIT, **request):
+        SIDE.index, SIDE.seed = index, seeds[index]
         way = {"connect" if index else "listen": "{}:{}".format(*(via if index and via else self.where))}
-        endpoint = Endpoint(
-            self.folder / f"{NAMES[index]}.key", self.folder / f"{NAMES[1 - index]}.crt", **way
+        endpoint = Endpoint(self.key(index), self.folder / f"{NAMES[1 - index]}.crt", **way)
+        request = steps.Request(
+            spec=self.specs[index],
+            name=NAMES[index],
+            source=self.data[index],
+            folder=self.out[index],
+            **{"account": self.account(index)} | request,
         )
-        options = {"wait": WAIT, "workers": 1, "insecure_key_bits": 512, "seed": seeds[index]} | options
-        given = self.specs[index], self.data[index], NAMES[index], endpoint, self.out[index]
-        return remote.run_with_partner(*given, say=self.said[index].append, **options)
+        host = remote.Host(endpoint=endpoint, wait=wait, timeout=60, workers=1)
+        return remote.run_with_partner(request, host, self.said[index].append)
+
+    def key(self, index):
+        return self.folder / f"{NAMES[index]}.key"
+
+    def account(self, index):
+        return Account(self.key(index))
+
+    def charges(self):
+        """What both accounts show: each run's ε and outcome."""
+        first, second = ([(e.spent, e.outcome) for e in self.account(i).books.runs] for i in (0, 1))
+        assert first == second
+        return first
+
+    def allow(self, total):
+        for index in (0, 1):
+            self.account(index).set_cap(total)
+
+    def change(self, **settings):
+        self.specs = [dataclasses.replace(self.specs[0], **settings)] * 2
 
     def run(self, seeds=SEEDS, abandon=((), ()), **options):
         """Each side's error, or None."""
@@ -94,10 +124,13 @@ class Hosts:
             assert self.run(OTHER_SEEDS) == [None, None], stages
         assert self.saved(0) == self.saved(1) == expected, stages
         assert [self.state(index).seed for index in (0, 1)] == [b"", b""]
+        assert self.charges() == [(self.specs[0].epsilon, "finished")], stages
         return stages
 
     def expected(self, seeds=SEEDS):
-        return session.run_simulated(self.specs[0], *self.data, seeds=seeds).files()
+        spec = self.specs[0]
+        outcome = session.run_simulated(spec, *self.data, seeds=seeds).outcome
+        return Release(spec, dataclasses.replace(outcome, guarantee=algorithm.guarantee_of(spec))).files()
 
     def saved(self, index):
         return {path.name: path.read_bytes() for path in self.out[index].glob("[!.]*")}
@@ -109,8 +142,9 @@ class Hosts:
         return tuple(state and state.stage for state in map(self.state, (0, 1)))
 
     def clear(self):
-        for out in self.out:
+        for index, out in enumerate(self.out):
             shutil.rmtree(out.parent)
+            self.account(index).path.unlink()
 
     def break_off(self, monkeypatch, seeds=SEEDS, **options):
         """A run that fails on both sides after everything has been opened. Gives its ID."""
@@ -124,10 +158,10 @@ class Hosts:
         """The message with which both refuse, having stored and computed nothing."""
         before = [self.state(0), self.state(1)]
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(session, "align", fail)
+            patch.setattr(steps, "match", fail)
             first, second = self.run(OTHER_SEEDS, **options)
         assert isinstance(first, UserError)
-        assert str(first) == str(second)
+        assert str(first) == str(second).replace(str(self.folder / "lender"), str(self.folder / "bank"))
         assert [self.state(0), self.state(1)] == before
         return str(first)
 
@@ -137,7 +171,9 @@ def fail(*_):
 
 
 @pytest.fixture
-def hosts(tmp_path):
+def hosts(tmp_path, monkeypatch):
+    monkeypatch.setattr(steps, "new_seed", lambda: SIDE.seed)
+    monkeypatch.setattr(remote, "key_options", lambda spec: session.key_options(spec, 512))
     return Hosts(tmp_path)
 
 
@@ -192,7 +228,7 @@ def test_an_unbroken_run_gives_both_the_plain_release_and_keeps_no_secret(hosts)
         state = hosts.state(index)
         assert (state.stage, state.seed) == ("closed", b"")
         assert sorted(path.name for path in out.parent.iterdir()) == ["out", "out.state"]
-        assert "spends ε = 0.5 again" in hosts.said[index][0]
+        assert "spends ε = 0.5, on top of the 0 that" in hosts.said[index][0]
 
 
 @pytest.mark.parametrize("sender", [0, 1])
@@ -219,18 +255,13 @@ def test_a_link_cut_inside_a_message_is_finished_too(hosts):
 
 @pytest.mark.parametrize("side", [0, 1])
 def test_a_disk_that_fills_at_any_write_is_finished_by_the_same_commands(hosts, side, monkeypatch):
-    play, sync, current = hosts.play, os.fsync, threading.local()
-
-    def marked(index, *rest, **options):
-        current.side = index
-        return play(index, *rest, **options)
+    sync = os.fsync
 
     def fsync(descriptor):
-        if current.side == side and stat.S_ISREG(os.fstat(descriptor).st_mode) and next(writes) == last:
+        if SIDE.index == side and stat.S_ISREG(os.fstat(descriptor).st_mode) and next(writes) == last:
             fail()
         sync(descriptor)
 
-    hosts.play = marked
     last = 0
     while True:
         writes = itertools.count()
@@ -244,12 +275,12 @@ def test_a_disk_that_fills_at_any_write_is_finished_by_the_same_commands(hosts, 
         hosts.rerun()
         hosts.clear()
         last += 1
-    assert last == 8  # Five states and three files.
+    assert last > 10  # Five states, three files, two accounts, and a state for each opened value.
 
 
 @pytest.mark.parametrize(
     ("owner", "step", "is_folder_there"),
-    [(algorithm, "compute", False), (remote, "write_folder", False), (Path, "touch", True)],
+    [(algorithm, "compute", False), (steps, "write_folder", False), (Path, "touch", True)],
 )
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_killed_party_is_noticed_and_finished(hosts, owner, step, is_folder_there):
@@ -336,16 +367,19 @@ def lose_state(hosts, monkeypatch):
 def test_after_a_change_both_refuse_until_both_abandon_the_run(hosts, monkeypatch, change):
     run = hosts.break_off(monkeypatch)
     cause = change(hosts, monkeypatch)
+    hosts.allow(2.5)
     for abandon in ((), ()), ([run], ()), ((), [run]), (["0" * 16],) * 2:
         message = hosts.refusal(abandon=abandon)
         assert all(part in message for part in (cause, "ε = 0.5", f"--abandon {run}"))
     assert hosts.run(OTHER_SEEDS, abandon=([run], [run])) == [None, None]
     assert hosts.saved(0) == hosts.saved(1) == hosts.expected(OTHER_SEEDS)
+    assert hosts.charges() == [(0.5, "abandoned"), (hosts.specs[0].epsilon, "finished")]
 
 
 def test_a_repeated_abandon_finishes_the_new_run(hosts, monkeypatch):
     abandon = [[hosts.break_off(monkeypatch)]] * 2
     change_data(hosts, monkeypatch)
+    hosts.allow(1)
     assert hosts.break_off(monkeypatch, OTHER_SEEDS, abandon=abandon) not in abandon[0]
     assert hosts.run(SEEDS, abandon=abandon) == [None, None]
     assert hosts.saved(0) == hosts.expected(OTHER_SEEDS)
@@ -447,26 +481,20 @@ def test_bad_input_or_a_folder_in_the_way_stops_before_connecting(hosts, monkeyp
         hosts.play(1)
 
 
-# A state as format 1 stores it.
-STORED = {
-    "version": 1,
-    "run": "3f9c2a61d07be845",
-    "stage": "started",
-    "epsilon": 0.5,
-    "release": "",
-    "seed": "MTExMTExMTExMTExMTExMTExMTExMTExMTExMTExMTE=",
-    "key": "aw==",
-    "digests": {"data": "ZA==", "spec": "cw==", "partner": "cA==", "program": "dg=="},
-}
+STORED = json.loads((FIXTURES / "state-1" / "out.state").read_text())
 
 
-def test_a_stored_state_opens(tmp_path):
-    (tmp_path / "out.state").write_text(json.dumps(STORED))
+@pytest.mark.parametrize(
+    ("version", "more"), [(1, {}), (2, {"files": ("rows.csv",), "opened": (b"a", b"b"), "diverged": True})]
+)
+def test_a_stored_state_opens_and_is_written_in_todays_format(tmp_path, version, more):
+    shutil.copy(FIXTURES / f"state-{version}" / "out.state", tmp_path)
     digests = {"data": b"d", "spec": b"s", "partner": b"p", "program": b"v"}
-    expected = State(
-        run=STORED["run"], stage="started", epsilon=0.5, seed=SEEDS[0], key=b"k", digests=digests
-    )
-    assert StateFile(f"{tmp_path}/./out/").read() == expected
+    same = {"run": STORED["run"], "stage": "started", "epsilon": 0.5, "seed": SEEDS[0], "key": b"k"}
+    store = StateFile(f"{tmp_path}/./out/")
+    assert store.read() == State(version=version, digests=digests, **same, **more)
+    store.write(store.read())
+    assert store.read() == State(version=2, digests=digests, **same, **more)
 
 
 @pytest.mark.parametrize(
@@ -476,7 +504,7 @@ def test_a_stored_state_opens(tmp_path):
         (json.dumps(STORED)[:-9], "damaged"),
         (json.dumps(STORED | {"seed": ""}), "damaged"),
         ('{"x":' + "[" * 50_000, "damaged"),
-        ('{"version": 2}', "later version"),
+        ('{"version": 3}', "later version"),
     ],
     ids=range(5),
 )
@@ -487,6 +515,7 @@ def test_an_unreadable_state_is_never_taken_for_none(tmp_path, text, words):
 
 
 def test_the_commands_from_identities_to_releases(hosts, tmp_path, monkeypatch, capsys):
+    monkeypatch.undo()  # Real keys and seeds.
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     fingerprints = []
@@ -496,9 +525,11 @@ def test_the_commands_from_identities_to_releases(hosts, tmp_path, monkeypatch, 
     assert fingerprints[2] == fingerprints[0] != fingerprints[1]
     assert cli.main(["identity", "bank"]) == 1
 
-    def command(name, partner, way):
+    def command(name, partner, way, out=""):
         words = f"run ../spec.toml ../{name}.csv --as {name} --identity {name}.key --partner {partner}.crt"
-        return cli.main([*words.split(), way, "{}:{}".format(*hosts.where), "--out", name, "--workers", "1"])
+        return cli.main(
+            [*words.split(), way, "{}:{}".format(*hosts.where), "--out", name + out, "--workers", "1"]
+        )
 
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(command, NAMES, NAMES[::-1], ("--connect", "--listen"))) == [0, 0]
@@ -506,6 +537,8 @@ def test_the_commands_from_identities_to_releases(hosts, tmp_path, monkeypatch, 
     capsys.readouterr()
     assert command("bank", "lender", "--connect") == 0
     assert "already finished" in capsys.readouterr().err
+    assert command("bank", "lender", "--connect", "-2") == 1
+    assert "\n    distdiffgen budget bank.key --total 1\n" in capsys.readouterr().err
 
 
 def test_installs_that_differ_are_refused_before_anything_is_spent(hosts, monkeypatch):
@@ -525,7 +558,7 @@ def test_a_hidden_file_in_a_broken_runs_folder_is_named(hosts, monkeypatch):
 
 def test_a_saved_release_does_not_pass_for_one_of_changed_data(hosts, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(remote._Run, "_finish", fail)
+        patch.setattr(steps.Run, "_finish", fail)
         assert all(hosts.run())
     change_data(hosts, monkeypatch)
     first, second = hosts.run()
@@ -533,8 +566,140 @@ def test_a_saved_release_does_not_pass_for_one_of_changed_data(hosts, monkeypatc
     assert hosts.state(1).seed == b""
 
 
-def test_the_papers_method_warns_and_checks_its_size_before_it_starts(hosts):
-    hosts.specs = [dataclasses.replace(hosts.specs[0], method="paper", epsilon=1e7)] * 2
-    assert all("use the default method" in str(error) for error in hosts.run())
+def test_the_papers_method_needs_each_operators_own_flag(hosts, monkeypatch):
+    hosts.change(method="paper")
+    with monkeypatch.context() as patch:
+        patch.setattr(Endpoint, "open", fail)
+        assert all("does not protect" in str(e) and "--trust-partner" in str(e) for e in hosts.run())
+    assert hosts.run(trusts_partner=True) == [None, None]
+    assert hosts.account(0).books.runs[0].partner_epsilon is None
+
+
+def test_a_second_release_is_refused_before_it_connects_until_the_cap_is_raised(hosts, monkeypatch):
+    assert hosts.run() == [None, None]
+    (entry,) = hosts.account(0).books.runs
+    guarantee = Release.load(hosts.out[0]).guarantee
+    assert (entry.run, entry.release) == (hosts.state(0).run, hosts.state(0).release)
+    assert (entry.partner, entry.partner_epsilon, entry.delta) == ("lender", 1, guarantee.delta)
+    assert (entry.public_guarantee, entry.partner_guarantee) == (guarantee.public, guarantee.partner)
+    assert stat.S_IMODE((hosts.folder / "bank.account").stat().st_mode) == 0o600
+    hosts.out = [out.with_name("second") for out in hosts.out]
+    with monkeypatch.context() as patch:
+        patch.setattr(Endpoint, "open", fail)
+        for index, error in enumerate(hosts.run()):
+            assert f"distdiffgen budget {hosts.key(index)} --total 1\n" in str(error)
+        other = Account(hosts.key(0), hosts.folder / "others")
+        with pytest.raises(OSError, match="No space"):  # It got as far as connecting.
+            hosts.play(0, account=other)
+    hosts.allow(1)
+    assert hosts.run(OTHER_SEEDS) == [None, None]
+    assert hosts.charges() == [(0.5, "finished")] * 2
+
+
+def test_both_are_charged_before_either_computes_and_an_account_serves_one_run_at_a_time(hosts, monkeypatch):
+    seen = []
+
+    def compute(*_):
+        seen.append(hosts.charges())
+        with pytest.raises(UserError, match=r"another command is using .*\.account"):
+            hosts.account(SIDE.index).locked().__enter__()
+        fail()
+
+    monkeypatch.setattr(algorithm, "compute", compute)
+    assert all("No space" in str(error) for error in hosts.run())
+    assert seen == [[(0.5, "unfinished")]] * 2
+
+
+def test_abandoning_needs_room_under_the_cap_and_finishing_needs_none(hosts, monkeypatch):
+    run = hosts.break_off(monkeypatch)
+    change_data(hosts, monkeypatch)
+    assert f"budget {hosts.key(0)} --total 1" in hosts.refusal()
+    with monkeypatch.context() as patch:
+        patch.setattr(Endpoint, "open", fail)
+        assert "--total 1\nRun " + run in hosts.refusal(abandon=([run], [run]))
+    hosts.data[1].write_text(ROWS[1])
+    hosts.allow(0)
+    hosts.rerun()
+
+
+def test_a_broken_run_from_before_there_were_accounts_is_charged_too(hosts):
+    for out in hosts.out:
+        out.parent.mkdir()
+        shutil.copy(FIXTURES / "state-1" / "out.state", out.parent)
+    assert "--total 1" in hosts.refusal()
+    assert hosts.account(0).books.runs[0].spec == "not recorded"
+    hosts.allow(1)
+    assert hosts.run(abandon=[[STORED["run"]]] * 2) == [None, None]
+    assert hosts.charges() == [(0.5, "abandoned"), (0.5, "finished")]
+
+
+def test_a_small_overlap_is_shown_to_both_and_costs_nothing(hosts):
+    hosts.change(join="intersection")
+    hosts.data[1].write_text(ROWS[1].replace("c,Y", "x,Y").replace("b,N", "y,N") + "z,N,1\n")
+    assert all("bank has 3 people and lender has 4: 1 of 3 matched" in str(e) for e in hosts.run())
+    assert (hosts.stages(), hosts.charges()) == ((None, None), [])
+    assert not hosts.account(0).books.caps
+    hosts.change(min_overlap=1)
+    assert hosts.run() == [None, None]
+    assert all("1 of 3 matched" in said[-1] for said in hosts.said)
+
+
+@pytest.mark.parametrize("forgetful", [None, 0, 1])
+def test_a_replay_stops_at_the_first_difference_that_a_report_left_out(hosts, monkeypatch, forgetful):
+    hosts.change(join="intersection", min_overlap=1)
+    monkeypatch.setattr(Table, "digest", lambda table: b"never changes")
+    run = hosts.break_off(monkeypatch)
+    if forgetful is not None:  # As if the break had come before this party stored anything.
+        StateFile(hosts.out[forgetful]).write(replace(hosts.state(forgetful), opened=()))
+    hosts.data[1].write_text(ROWS[1].replace("c,Y", "d,Y"))
+    went_on = []
+    with monkeypatch.context() as patch:
+        patch.setattr(Table, "take", lambda *_: went_on.append(SIDE.index))  # The step after the difference.
+        errors = hosts.run()
+    assert not went_on
+    for index, error in enumerate(errors):
+        assert ("the partner stopped" if index == forgetful else "another value than the first") in str(error)
+    hosts.data[1].write_text(ROWS[1])
+    assert f"--abandon {run}" in hosts.refusal()  # There is no second try.
+    hosts.allow(1)
+    assert hosts.run(OTHER_SEEDS, abandon=([run], [run])) == [None, None]
+
+
+def test_a_replay_does_not_send_a_value_of_its_own_that_differs(hosts, monkeypatch):
+    hosts.break_off(monkeypatch)
+    StateFile(hosts.out[0]).write(replace(hosts.state(0), seed=OTHER_SEEDS[0]))
+    first, second = hosts.run()
+    assert "another value than the first" in str(first)
+    assert isinstance(second, mpc.PartnerStopped)
+    assert not hosts.state(1).diverged
+
+
+def test_a_replay_sees_counts_that_differ_and_saves_nothing(hosts, monkeypatch):
+    hosts.change(specializations=2, epsilon=10.0, method="paper")
+    monkeypatch.setattr(Table, "digest", lambda table: b"never changes")
+    hosts.break_off(monkeypatch, trusts_partner=True)
+    hosts.data[0].write_text(ROWS[0].replace("a,Y,clerk", "a,Y,cook").replace("c,Y,cook", "c,Y,clerk"))
+    assert all("another value than the first" in str(error) for error in hosts.run(trusts_partner=True))
+    assert hosts.saved(0) == hosts.saved(1) == {}
+
+
+def test_a_replay_is_given_what_floating_point_gave_the_first_time(hosts, monkeypatch):
+    fits, compute = itertools.count(), algorithm.compute
+
+    def fit_and_compute(party, *rest):
+        for _ in range(2):
+            party.exchange(party.recall(lambda: b"%d" % next(fits)), bytes)
+        return compute(party, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(algorithm, "compute", fit_and_compute)
+        hosts.break_off(monkeypatch)
+        assert hosts.run() == [None, None]
+    assert next(fits) == 4
+    assert sorted(path.name for path in hosts.out[0].parent.iterdir()) == ["out", "out.state"]
+
+
+def test_the_papers_method_checks_its_size_before_it_starts(hosts):
+    hosts.change(method="paper", epsilon=1e7)
+    assert all("default method" in str(error) for error in hosts.run(trusts_partner=True))
     assert hosts.stages() == (None, None)
-    assert any("does not protect" in line for line in hosts.said[0])
