@@ -15,7 +15,7 @@ from pathlib import Path
 import pooch
 
 from benchmarks import report
-from release import demo
+from release.cli import demo
 from release.spec import load_spec
 
 URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/adult/"

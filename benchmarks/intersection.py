@@ -14,7 +14,7 @@ from protocols import intersect
 
 
 def ours(first: list[str], second: list[str]) -> tuple[set[str], dict[str, Any]]:
-    def job(party: mpc.Party, ids: list[str]) -> tuple[Any, mpc.Cost]:
+    def job(party: mpc.Party, ids: list[str]) -> tuple[Any, mpc.Usage]:
         with party.phase("intersecting") as cost:
             return intersect(party, ids), cost
 

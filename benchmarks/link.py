@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import adult, report
 from benchmarks.relay import LOOPBACK, Relay
-from mpc.identity import create_identity
+from mpc.net.identity import create_identity
 from release.spec import load_spec
 
 SIDES = ("first", "second")

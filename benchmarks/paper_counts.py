@@ -17,8 +17,9 @@ import numpy as np
 import phe
 from numpy.typing import NDArray
 
-from mpc import Party, messages
-from protocols.noise import Noise
+from mpc import Party
+from mpc.packed import messages
+from protocols.steps.noise import Noise
 
 
 def share_key(party: Party) -> Any:

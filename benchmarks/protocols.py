@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 import protocols as p
 from benchmarks import report
-from mpc import Cost, Party, run_pair
+from mpc import Party, Usage, run_pair
 
 
 @dataclass(frozen=True)
@@ -115,9 +115,9 @@ def cases(quick: bool) -> Iterator[Case]:
     yield Case("equal", "1 MB", p.equal, [bytes(10**6)] * 2, bool)
 
 
-def measure(case: Case, key_bits: int, keys: str, runs: int) -> Cost:
-    def job(party: Party, own: Any) -> Cost:
-        costs: list[Cost] = []
+def measure(case: Case, key_bits: int, keys: str, runs: int) -> Usage:
+    def job(party: Party, own: Any) -> Usage:
+        costs: list[Usage] = []
         started = time.process_time()
         while len(costs) < 2 or (
             len(costs) <= runs and party.announce(0, time.process_time() - started < 1, 2)

@@ -21,8 +21,8 @@ import pandas as pd
 
 import release.reading.rows  # noqa: F401 (`read_table` would import it on the clock)
 from benchmarks import report
+from release.reading.table import read_table
 from release.spec import parse_spec
-from release.table import read_table
 
 _JOBS = [f"Occupation {number}" for number in range(40)]
 _REGIONS = ["North", "South", "East", "West", "Île-de-France"]

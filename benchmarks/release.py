@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from benchmarks import adult, report
 from release import Release, Spec, load_spec
-from release.session import run_local
+from release.session.one_machine import run_local
 
 SMALL_TABLE = {"specializations": 9, "max_cells": 500}
 # Reports the peak of its descendants alone: a child of this large process would inherit its figure.

@@ -23,8 +23,8 @@ from tqdm import tqdm
 
 from benchmarks import adult, report
 from benchmarks.suite_tables import DEVELOPMENT, HELD_OUT, Problem, from_folder
-from release.algorithm import simulate_tables
-from release.evaluate import score_release
+from release.methods.simulation import simulate_tables
+from release.published.evaluate import score_release
 from release.spec import Spec
 
 EPSILONS = (0.1, 0.25, 0.5, 1.0)

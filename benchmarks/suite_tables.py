@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from release.cut import Integers
-from release.domains import Domain, Grid, Node, Taxonomy
+from release.methods.cut import Indices
+from release.reading.table import Table, read_rows, read_table
 from release.spec import Column, Spec, load_spec
-from release.table import Table, read_rows, read_table
+from release.spec.domains import Domain, Grid, Node, Taxonomy
 
 MOST_TEST_ROWS = 50_000
 
@@ -31,7 +31,7 @@ class Problem:
     spec: Spec
     first: Table
     second: Table
-    test_classes: Integers
+    test_classes: Indices
     test_positions: dict[str, Any]
 
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from benchmarks import report
 from mpc import KeySpec, Party
-from mpc.channel import Channel
+from mpc.net.channel import Channel
 from mpc.workers import pool
 from protocols import cross_tabulate
 

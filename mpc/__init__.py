@@ -1,29 +1,29 @@
 """The machinery under two-party protocols: Paillier, shares, randomness, channels and parties."""
 
 from mpc.errors import BadMessage, Disagreement, LinkError, PartnerStopped
-from mpc.keyspec import KeySpec
-from mpc.meter import Cost, Meter
+from mpc.meter import Meter, Usage
+from mpc.numbers.randomness import Stream
+from mpc.paillier.keyspec import KeySpec
 from mpc.party import Party
-from mpc.peer import Peer
-from mpc.plain import PlainPeer, run_plain
-from mpc.randomness import Stream
-from mpc.remote import run_remote
-from mpc.runner import run_pair, run_party
+from mpc.run.pair import run_pair, run_party
+from mpc.run.plain import PlainSide, run_plain
+from mpc.run.remote import run_remote
 from mpc.share import Share
+from mpc.side import Side
 
 __all__ = [
     "BadMessage",
-    "Cost",
     "Disagreement",
     "KeySpec",
     "LinkError",
     "Meter",
     "PartnerStopped",
     "Party",
-    "Peer",
-    "PlainPeer",
+    "PlainSide",
     "Share",
+    "Side",
     "Stream",
+    "Usage",
     "run_pair",
     "run_party",
     "run_plain",

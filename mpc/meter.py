@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 
 
 @dataclass
-class Cost:
+class Usage:
     seconds: float = 0.0
     cpu_seconds: float = 0.0  # Of this process, without its workers.
     bytes_sent: int = 0  # Frames with their headers; heartbeats and TLS left out.
@@ -22,33 +22,33 @@ class Cost:
     inversions: int = 0
     transfers: int = 0  # Oblivious transfers in which this party chose.
 
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 class Meter:
     """The clock runs from the start of a run to its end. What no phase covers goes to "other"."""
 
     def __init__(self) -> None:
-        self.phases: dict[str, Cost] = {}
+        self.phases: dict[str, Usage] = {}
         self.sizes: list[int] = []  # Of every frame in order: positive if sent, negative if received.
         self._phase = "other"
         self._charged_until: tuple[float, float] | None = _clocks()
 
     @property
-    def now(self) -> Cost:
+    def now(self) -> Usage:
         """The running phase's counters."""
         if self._phase not in self.phases:
-            self.phases[self._phase] = Cost()
+            self.phases[self._phase] = Usage()
         return self.phases[self._phase]
 
     @property
-    def total(self) -> Cost:
+    def total(self) -> Usage:
         self._charge_time()
-        return sum(self.phases.values(), Cost())
+        return sum(self.phases.values(), Usage())
 
     @contextmanager
-    def phase(self, name: str) -> Iterator[Cost]:
+    def phase(self, name: str) -> Iterator[Usage]:
         """Charge what happens inside to `name`, and not to the phase around it."""
         self._charge_time()
         outer, self._phase = self._phase, name

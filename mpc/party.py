@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 
-from mpc import keygen
-from mpc.channel import Channel
-from mpc.keyspec import EXPONENT_SLACK, KeySpec
-from mpc.paillier import PrivateKey, PublicKey
-from mpc.peer import Peer
+from mpc.net.channel import Channel
+from mpc.paillier import keygen
+from mpc.paillier.keys import PrivateKey, PublicKey
+from mpc.paillier.keyspec import EXPONENT_SLACK, KeySpec
+from mpc.side import Side
 
 MASK_BITS = 40  # All the masks of one call together hide their values to within 2**-40.
 
@@ -22,7 +22,7 @@ def mask_bits(masks: int, steps: int = 1) -> int:
     return MASK_BITS + (2 * max(masks, 1) * steps - 1).bit_length()
 
 
-class Party(Peer):
+class Party(Side):
     def __init__(
         self, channel: Channel, index: int, key_spec: KeySpec, executor: Executor | None = None
     ) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mpc.fixedpoint import MAX_DIGITS, Integers, exact, numeric_array, whole
+from mpc.numbers.fixedpoint import MAX_DIGITS, Integers, exact, numeric_array, whole
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,8 +13,8 @@ from typing import Any
 
 import gmpy2
 
-from mpc.fixedpoint import Real, exact, numeric_array
-from mpc.randomness import Stream
+from mpc.numbers.fixedpoint import Real, exact, numeric_array
+from mpc.numbers.randomness import Stream
 
 MEASURE_BITS = 64  # A base measure lies within 2**±64.
 SCALE_BITS = 128 + MEASURE_BITS  # Leaves the top score's weight 128 bits, whatever its measure.

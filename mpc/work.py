@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 import gmpy2
 
-from mpc import messages
-from mpc.channel import framed_size
-from mpc.keyspec import KeySpec
-from mpc.messages import Packing
+from mpc.net.channel import framed_size
+from mpc.packed import messages
+from mpc.packed.messages import Packing
+from mpc.paillier.keyspec import KeySpec
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,13 @@ from itertools import islice
 import gmpy2
 import numpy as np
 
-from mpc import Party, Share, messages
-from mpc.fixedpoint import Integers, encode_bits
+from mpc import Party, Share
+from mpc.numbers.fixedpoint import Integers, encode_bits
+from mpc.packed import messages
+from mpc.paillier.powers import Big
 from mpc.party import mask_bits
-from mpc.powers import Big
-from protocols.bits import from_xor
 from protocols.sharing import operands
+from protocols.steps.bits import from_xor
 
 
 def greater(party: Party, value: object, *, bits: int) -> Share:

@@ -7,21 +7,21 @@ Each function is named after its protocol, and follows it step by step. `key` is
 from fractions import Fraction
 
 from mpc import KeySpec, work
-from mpc.channel import framed_size
-from mpc.fixedpoint import Real
-from mpc.layout import TableLayout, product_layout, table_layout
-from mpc.messages import Packing, per_frame
+from mpc.net.channel import framed_size
+from mpc.numbers.fixedpoint import Real
+from mpc.packed.layout import TableLayout, product_layout, table_layout
+from mpc.packed.messages import Packing, per_frame
+from mpc.packed.sums import subset_plan
 from mpc.party import MASK_BITS
-from mpc.sums import subset_plan
 from mpc.weights import floor_exp
 from mpc.work import ANNOUNCE, EXCHANGE, Work, in_turns
 from protocols import intersection, random_value
-from protocols.bits import LIMB_BITS
-from protocols.candidates import COIN_BITS, Candidates
 from protocols.comparison import Terms
 from protocols.exponential import COIN_STEPS
-from protocols.noise import Noise
-from protocols.products import limb_bits
+from protocols.steps.bits import LIMB_BITS
+from protocols.steps.candidates import COIN_BITS, Candidates
+from protocols.steps.noise import Noise
+from protocols.steps.products import limb_bits
 
 _INVERSION_PRICE = 5
 _POWER_PRICE = 1.15  # For each bit of an exponent.

@@ -18,14 +18,15 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from mpc import Disagreement, Party, messages
-from mpc.fixedpoint import Real, encode, whole
-from mpc.layout import TableLayout, in_lanes, join, table_layout
-from mpc.powers import Big
-from mpc.sums import bucket_sums
+from mpc import Disagreement, Party
+from mpc.numbers.fixedpoint import Real, encode, whole
+from mpc.packed import messages
+from mpc.packed.layout import TableLayout, in_lanes, join, table_layout
+from mpc.packed.sums import bucket_sums
+from mpc.paillier.powers import Big
 from protocols.equality import digest_of, same_digest
-from protocols.noise import Noise
-from protocols.table import SharedTable, open_words
+from protocols.steps.noise import Noise
+from protocols.steps.table import SharedTable, open_words
 
 MAX_CELLS = 10_000_000  # With groups.
 _BLOCK = 1 << 12  # Batches turned into Python integers at a time, to keep memory flat.
@@ -107,7 +108,7 @@ def noisy_cross_tabulate(
     digits: int = 10,
     method: str = "default",
 ) -> NDArray[Any]:
-    """Those counts with noise (see `protocols.noise`), opened. Only the paper's noise has `digits`.
+    """Those counts with noise (see `protocols.steps.noise`), opened. Only the paper's noise has `digits`.
 
     `groups` needs `group_count`, since a shape taken from the data would have no noise.
     """

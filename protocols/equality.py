@@ -13,7 +13,8 @@ import secrets
 
 import gmpy2
 
-from mpc import Party, messages
+from mpc import Party
+from mpc.packed import messages
 
 
 def equal(party: Party, data: bytes) -> bool:

@@ -14,12 +14,12 @@ from fractions import Fraction
 import numpy as np
 
 from mpc import Party, Share
-from mpc.fixedpoint import Real
+from mpc.numbers.fixedpoint import Real
 from protocols import random_value
-from protocols.bits import gated, open_xor, xor_number
-from protocols.candidates import COIN_BITS, Candidates
 from protocols.comparison import compare, is_negative
 from protocols.multiplication import product
+from protocols.steps.bits import gated, open_xor, xor_number
+from protocols.steps.candidates import COIN_BITS, Candidates
 
 COIN_STEPS = 5
 # Every candidate has at least 1 − this times its probability under the rounded weights: 3 · 2**-40 for the

@@ -20,8 +20,8 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from mpc import BadMessage, Party, PlainPeer
-from mpc.messages import receive_frame
+from mpc import BadMessage, Party, PlainSide
+from mpc.packed.messages import receive_frame
 from mpc.workers import spread, worthwhile
 
 MAX_ITEMS = 1 << 32
@@ -76,7 +76,7 @@ def intersect(party: Party, items: Iterable[Any]) -> NDArray[np.bool_]:
     return is_common
 
 
-def plain_intersect(party: PlainPeer, items: Iterable[Any]) -> NDArray[np.bool_]:
+def plain_intersect(party: PlainSide, items: Iterable[Any]) -> NDArray[np.bool_]:
     """`intersect` with nothing hidden, for `protocols.plain`."""
     own = encode_items(items)
     party.agree("intersect")

@@ -16,9 +16,9 @@ import numpy as np
 
 from mpc import Party, Share
 from mpc.share import product_range
-from protocols.bits import lift
-from protocols.products import inner_products
 from protocols.sharing import operands
+from protocols.steps.bits import lift
+from protocols.steps.products import inner_products
 
 SLACK_BITS = 256  # Pieces grow with each product. Past this much more than the secret, they are cut back.
 

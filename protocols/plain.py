@@ -9,26 +9,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpc import Disagreement, PlainPeer
-from mpc.fixedpoint import Real
-from protocols.candidates import COIN_BITS, Candidates
+from mpc import Disagreement, PlainSide
+from mpc.numbers.fixedpoint import Real
 from protocols.crosstab import Rows
 from protocols.equality import digest_of
 from protocols.intersection import plain_intersect as intersect
-from protocols.noise import Noise
 from protocols.random_value import half_of_u
+from protocols.steps.candidates import COIN_BITS, Candidates
+from protocols.steps.noise import Noise
 
 __all__ = ["equal", "exponential_mechanism", "intersect", "noisy_cross_tabulate"]
 
 
-def equal(party: PlainPeer, data: bytes) -> bool:
+def equal(party: PlainSide, data: bytes) -> bool:
     party.agree("equal")
     first, second = party.pool(digest_of(data))
     return first == second
 
 
 def noisy_cross_tabulate(
-    party: PlainPeer,
+    party: PlainSide,
     codes: object,
     *,
     shape: tuple[int, int],
@@ -53,7 +53,7 @@ def noisy_cross_tabulate(
 
 
 def exponential_mechanism(
-    party: PlainPeer,
+    party: PlainSide,
     scores: object,
     *,
     epsilon: Real,

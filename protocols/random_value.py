@@ -8,12 +8,12 @@ Cost:    four steps; with k = 40 + the bits of S's public bound, k encryptions a
 R = ⌊U·S / 2**k⌋, where U is the XOR of k random bits from each party.
 """
 
-from mpc import Party, Peer, Share
+from mpc import Party, Share, Side
 from mpc.party import MASK_BITS
-from protocols.bits import from_xor, open_xor, xor_number
 from protocols.comparison import carries, is_negative
 from protocols.multiplication import product
 from protocols.sharing import operands
+from protocols.steps.bits import from_xor, open_xor, xor_number
 
 STEPS = 4
 
@@ -37,7 +37,7 @@ def uniform_below(party: Party, total: Share) -> Share:
     return (high_parts + carry).within(0, total.high - 1)
 
 
-def half_of_u(party: Peer, high: int) -> tuple[int, int]:
+def half_of_u(party: Side, high: int) -> tuple[int, int]:
     """This party's bits of U, and how many there are, for a bound of at most `high`."""
     k = high.bit_length() + MASK_BITS
     return party.stream("random value").bits(k), k

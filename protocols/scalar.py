@@ -9,8 +9,8 @@ Cost:    one round trip; for 0/1 vectors, about one encryption per 40 entries at
 from dataclasses import replace
 
 from mpc import Party, Share
-from mpc.fixedpoint import encode_bits
-from protocols.products import inner_products
+from mpc.numbers.fixedpoint import encode_bits
+from protocols.steps.products import inner_products
 
 
 def scalar_product(

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from mpc import Party, Share, messages
-from mpc.fixedpoint import encode_bits
-from protocols.table import SharedTable
+from mpc import Party, Share
+from mpc.numbers.fixedpoint import encode_bits
+from mpc.packed import messages
+from protocols.steps.table import SharedTable
 
 
 def share(

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from release.errors import UserError
-from release.result import Release
-from release.session import run_local, run_simulated
+from release.published.result import Release
+from release.reading.table import Source
+from release.session.one_machine import run_local, run_simulated
 from release.spec import Spec, load_spec, parse_spec
-from release.table import Source
 
 SpecSource = Spec | Mapping[str, Any] | str | os.PathLike[str]
 

@@ -16,8 +16,8 @@ from tqdm import tqdm
 from benchmarks import adult, report
 from benchmarks.accuracy import experiment, plots
 from benchmarks.accuracy.experiment import DEFAULT, DIFFGEN, METHODS, PAPER, Data, Mean, Point
-from release import evaluate
-from release.algorithm import Outcome
+from release.methods.outcome import Outcome
+from release.published import evaluate
 
 SECURE_EPSILON = 1.0
 FALSE_ALARM = 1e-4  # Of the test of the paper's noise.

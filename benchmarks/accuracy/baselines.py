@@ -6,18 +6,17 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from release import paper_method
-from release.candidates import parts
-from release.cut import Cut, Integers
-from release.domains import Domain, Span
-from release.scores import counts_between, impurity, max_score
+from release.methods import paper as paper_method
+from release.methods.cut import Cut, Indices, parts
+from release.methods.scores import counts_between, impurity, max_score
 from release.spec import Column, Spec
+from release.spec.domains import Domain, Span
 
-Positions = Mapping[str, Integers]
+Positions = Mapping[str, Indices]
 
 
 def diffgen(
-    spec: Spec, classes: Integers, positions: Positions, random: np.random.Generator
+    spec: Spec, classes: Indices, positions: Positions, random: np.random.Generator
 ) -> tuple[Cut, NDArray[np.float64]]:
     """DiffGen with the Max score (Mohammed, Chen, Fung and Yu, 2011): the cut and its noisy counts.
 
@@ -26,9 +25,9 @@ def diffgen(
     """
     rate, most_cells = float(paper_method.least_choice(spec)) / 2, spec.max_cells or paper_method.MAX_CELLS
     cut = Cut.top(spec.columns)
-    candidates: list[tuple[Column, Integers, int]] = []
+    candidates: list[tuple[Column, Indices, int]] = []
 
-    def draw(scores: Integers) -> int:
+    def draw(scores: Indices) -> int:
         return int(np.argmax(rate * scores + random.gumbel(size=len(scores))))
 
     def offer(column: Column, node: Span) -> None:
@@ -55,7 +54,7 @@ def diffgen(
     return cut, exact + random.laplace(scale=2 / spec.epsilon, size=exact.shape)
 
 
-def k_anonymous(spec: Spec, classes: Integers, positions: Positions, k: int) -> Cut:
+def k_anonymous(spec: Spec, classes: Indices, positions: Positions, k: int) -> Cut:
     """Top-down specialization, with every column in the quasi-identifier: no cell has 1 to k − 1 rows.
 
     Each step takes the split with the most gain for the anonymity that it loses: its drop in impurity, over
@@ -72,7 +71,7 @@ def k_anonymous(spec: Spec, classes: Integers, positions: Positions, k: int) -> 
             if drops.max() > 0:
                 gains[name, tuple(edges[drops.argmax()].tolist())] = int(drops.max())
 
-    def regroup(name: str, edges: tuple[int, ...]) -> Integers:
+    def regroup(name: str, edges: tuple[int, ...]) -> Indices:
         return groups * (len(edges) + 1) + np.searchsorted(edges, positions[name], side="right")
 
     for column in spec.columns:
@@ -90,15 +89,15 @@ def k_anonymous(spec: Spec, classes: Integers, positions: Positions, k: int) -> 
             offer(name, Span(*child))
 
 
-def true_counts(cut: Cut, classes: Integers, positions: Positions, class_count: int) -> NDArray[np.int64]:
+def true_counts(cut: Cut, classes: Indices, positions: Positions, class_count: int) -> NDArray[np.int64]:
     """The exact counts, of shape (cells, classes)."""
     codes = cut.codes(positions, len(classes)) * class_count + classes
     return np.bincount(codes, minlength=cut.cells * class_count).reshape(cut.cells, class_count)
 
 
 def _splits(
-    domain: Domain, node: Span, positions: Integers, classes: Integers, class_count: int
-) -> tuple[Integers, NDArray[np.int64]]:
+    domain: Domain, node: Span, positions: Indices, classes: Indices, class_count: int
+) -> tuple[Indices, NDArray[np.int64]]:
     """Every way to split a node: edges of shape (ways, children + 1), counts (classes, children, ways)."""
     if children := domain.children(node):
         edges = np.array([node.start, *(child.stop for child in children)])

@@ -14,9 +14,11 @@ from tqdm import tqdm
 
 from benchmarks.accuracy import baselines
 from benchmarks.suite_tables import from_folder
-from release import evaluate, session
-from release.algorithm import Outcome, simulate_tables
-from release.cut import Cut
+from release.methods.cut import Cut
+from release.methods.outcome import Outcome
+from release.methods.simulation import simulate_tables
+from release.published import evaluate
+from release.session import one_machine as session
 from release.spec import Spec
 
 METHODS = DEFAULT, PAPER, DIFFGEN = "Default method", "Paper's method", "DiffGen"

@@ -12,7 +12,8 @@ from benchmarks.audit.bound import Outputs, lower_bound
 from benchmarks.audit.faults import Fault
 from benchmarks.audit.observe import Recording, Seen, whole_releases
 from benchmarks.audit.tables import Neighbours
-from release.algorithm import Outcome, guarantee_of
+from release.methods import method_of
+from release.methods.outcome import Outcome
 from release.spec import Spec
 
 
@@ -104,7 +105,7 @@ def audit(case: Case, trials: int, seed: int | np.random.SeedSequence) -> Findin
             share = spec.epsilon
             seen = [whole_releases(spec, t, trials, random) for t in step.neighbours.three()]
     without, added, replaced = seen
-    delta = 0 if step.function else guarantee_of(spec).delta
+    delta = 0 if step.function else method_of(spec).guarantee().delta
 
     def bound(one: Seen, other: Seen, partner: bool) -> float:
         if _published(one.replayed) != _published(other.replayed):
@@ -125,7 +126,7 @@ def _record(step: Step, spec: Spec, random: np.random.Generator) -> Recording:
 
 
 def _share(step: Step, outcome: Outcome) -> float:
-    return float(sum(spend.epsilon for spend in outcome.ledger if spend.step == step.spend))
+    return float(sum(spend.epsilon for spend in outcome.ledger if spend.label == step.spend))
 
 
 def _spec_for(step: Step, random: np.random.Generator) -> Spec:

@@ -8,10 +8,13 @@ from unittest.mock import patch
 
 import numpy as np
 
-from mpc import PlainPeer, samplers
-from protocols import noise, plain
-from release import default_method, scores
-from release.ledger import Ledger
+from mpc import PlainSide
+from mpc.numbers import samplers
+from protocols import plain
+from protocols.steps import noise
+from release.methods import scores
+from release.methods.default import selection as default_method
+from release.privacy.ledger import Ledger
 
 
 class Fault(NamedTuple):
@@ -37,7 +40,7 @@ def _half_scale(real: Any, stream: Any, epsilon: Fraction, size: int) -> Any:
     return real(stream, 2 * epsilon, size)
 
 
-def _only_occupied(real: Any, party: PlainPeer, codes: Any, **options: Any) -> Any:
+def _only_occupied(real: Any, party: PlainSide, codes: Any, **options: Any) -> Any:
     """A cell that is left out reads as a count of 0."""
     noisy = real(party, codes, **options)
     occupied = np.zeros(noisy.shape, dtype=bool)
@@ -56,8 +59,8 @@ def _understated(times: int) -> Callable[..., Any]:
     return instead
 
 
-def _pick_is_free(real: Any, ledger: Ledger, step: str, epsilon: Fraction) -> Any:
-    return epsilon if step.endswith("local pick") else real(ledger, step, epsilon)
+def _pick_is_free(real: Any, ledger: Ledger, step: str, epsilon: Fraction, *round: int) -> Any:
+    return epsilon if step == "local pick" else real(ledger, step, epsilon, *round)
 
 
 def _true_rows(real: Any, party: Any, backend: Any, spec: Any, table: Any, ledger: Ledger) -> Any:

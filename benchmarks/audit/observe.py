@@ -16,16 +16,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.audit.tables import Tables
-from mpc import Peer
-from protocols.noise import Noise
-from release import algorithm, default_method, paper_method
-from release.algorithm import Outcome
+from mpc import Side
+from protocols.steps.noise import Noise
+from release.methods import generalizing
+from release.methods import paper as paper_method
+from release.methods.default import selection as default_method
+from release.methods.outcome import Outcome
+from release.methods.simulation import simulate_tables
 from release.spec import Spec
 
 PRIVATE_STEPS = {
     default_method: ("count_rows", "choose_party", "pick_locally"),
     paper_method: ("choose_split_point", "choose_candidate"),
-    algorithm: ("count_cells",),
+    generalizing: ("count_cells",),
 }
 
 
@@ -71,7 +74,7 @@ def whole_releases(spec: Spec, tables: Tables, trials: int, random: np.random.Ge
 
 
 def _release(spec: Spec, tables: Tables, random: np.random.Generator) -> Outcome:
-    return algorithm.simulate_tables(spec, *tables, (random.bytes(32), random.bytes(32)))
+    return simulate_tables(spec, *tables, (random.bytes(32), random.bytes(32)))
 
 
 @contextmanager
@@ -80,7 +83,7 @@ def _intercepted(handle: Callable[[str, int, int, Callable[[], Any]], Any]) -> I
     calls: Counter[tuple[str, int]] = Counter()
 
     def wrap(name: str, step: Callable[..., Any]) -> Callable[..., Any]:
-        def wrapped(party: Peer, *args: Any, **options: Any) -> Any:
+        def wrapped(party: Side, *args: Any, **options: Any) -> Any:
             calls[name, party.index] += 1
             return handle(name, party.index, calls[name, party.index], lambda: step(party, *args, **options))
 
@@ -97,7 +100,7 @@ def _intercepted(handle: Callable[[str, int, int, Callable[[], Any]], Any]) -> I
 def _own_noise() -> Iterator[list[NDArray[Any]]]:
     draws, draw = [], Noise.draw
 
-    def watched(noise: Noise, party: Peer, shape: tuple[int, ...]) -> Any:
+    def watched(noise: Noise, party: Side, shape: tuple[int, ...]) -> Any:
         drawn = draw(noise, party, shape)
         if party.index == 1:
             draws.append(noise.decode(drawn))

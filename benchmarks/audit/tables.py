@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from release.reading.table import Table
 from release.spec import Spec, parse_spec
-from release.table import Table
 
 Row = tuple[int, ...]  # The class, then each column's position.
 Tables = tuple[Table, Table]

@@ -14,7 +14,7 @@ from benchmarks.efficiency.figures import Figures
 from mpc import KeySpec, Party
 from mpc.work import Work
 from protocols import cost
-from protocols.noise import Noise
+from protocols.steps.noise import Noise
 
 ROWS, CLASSES = 30_162, 2  # Adult's.
 CHOICE_EPSILON = Fraction(1, 52)  # The paper's ε′ on Adult, with ε = 1 and h = 10.
@@ -77,7 +77,7 @@ def baseline(key: KeySpec, rows: int) -> Figures:
 def measure(calls: Sequence[Call], *, warm: bool = True, workers: int = 1) -> list[Figures]:
     """Run calls of one key size on one connection. Keys, and if `warm` their largest tables, come first."""
 
-    def job(party: Party, _: None) -> list[mpc.Cost]:
+    def job(party: Party, _: None) -> list[mpc.Usage]:
         protocols.equal(party, b"")
         if warm:
             party.partner_key.rerandomize([party.partner_key.h], 10**7)

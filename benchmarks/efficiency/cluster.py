@@ -6,8 +6,8 @@ from benchmarks.efficiency import calls, scalability
 from benchmarks.efficiency.bench import Bench
 from mpc import work
 from release import limits
+from release.cli.expectations import duration, rough, size
 from release.forecast import forecast, likely_course
-from release.outlook import duration, rough, size
 
 ROWS, CORES = 100_000_000, 64
 LINKS = (work.Link("10 Gbit/s", 1e10, work.LAN.round_trip), work.LAN, work.WAN)

@@ -6,19 +6,19 @@ from typing import Any, cast
 
 import mpc
 from protocols import Backend
-from release.forecast import Choice, Course
-from release.result import Release
-from release.session import take_part
+from release.methods.course import Contest, Course
+from release.published.result import Release
+from release.reading.table import Source
+from release.session.one_machine import take_part
 from release.spec import Spec
-from release.table import Source
 
 
 def noted_release(
-    party: mpc.Peer, backend: Backend, spec: Spec, source: Source, seed: int
+    party: mpc.Side, backend: Backend, spec: Spec, source: Source, seed: int
 ) -> tuple[Release, Course]:
     """One party's side of a release. One `seed` gives one course, with either backend."""
     party.reseed(hashlib.sha256(f"efficiency {seed}".encode()).digest())
-    choices: list[Choice] = []
+    choices: list[Contest] = []
     courses: list[Course] = []
     agree, announced = party.agree, [0]
 
@@ -26,13 +26,13 @@ def noted_release(
         announced[0] = agree(name, **public)  # In a choice, the partner's number of candidates.
         return announced[0]
 
-    def choose(party: mpc.Peer, scores: list[int], **public: Any) -> tuple[int, int]:
+    def choose(party: mpc.Side, scores: list[int], **public: Any) -> tuple[int, int]:
         owner, index = backend.exponential_mechanism(party, scores, **public)
         counts = (announced[0], len(scores)) if party.index else (len(scores), announced[0])
-        choices.append(Choice(public["epsilon"], counts, owner * counts[0] + index))
+        choices.append(Contest(public["epsilon"], counts, owner * counts[0] + index))
         return owner, index
 
-    def count(party: mpc.Peer, codes: Any, **public: Any) -> Any:
+    def count(party: mpc.Side, codes: Any, **public: Any) -> Any:
         courses.append(Course(len(codes), choices, public["shape"], public["epsilon"]))
         return backend.noisy_cross_tabulate(party, codes, **public)
 

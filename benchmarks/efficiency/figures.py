@@ -3,20 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mpc import Cost
+from mpc import Usage
 from mpc.work import Work
-from release.outlook import rough
+from release.cli.expectations import rough
 
 
 @dataclass(frozen=True)
 class Figures:
-    cost: Cost  # Of both parties together, but for `seconds` and `rounds`: the greater of the two.
+    cost: Usage  # Of both parties together, but for `seconds` and `rounds`: the greater of the two.
     model: Work
     extrapolated: bool = False
     busiest: float = 0  # The greater of the parties' CPU seconds, in one measured call or phase.
 
     @classmethod
-    def measured(cls, first: Cost, second: Cost, model: Work) -> "Figures":
+    def measured(cls, first: Usage, second: Usage, model: Work) -> "Figures":
         seconds, rounds = max(first.seconds, second.seconds), max(first.rounds, second.rounds)
         return cls(
             replace(first + second, seconds=seconds, rounds=rounds),
@@ -26,7 +26,7 @@ class Figures:
 
     def scaled_to(self, model: Work) -> "Figures":
         """Other work, at the speed at which this was done. Both its times come from CPU time."""
-        cost = Cost(
+        cost = Usage(
             seconds=self.busiest * model.path / self.model.path,
             cpu_seconds=self.cost.cpu_seconds * model.price / self.model.price,
             bytes_sent=model.bytes,

@@ -4,8 +4,8 @@ from benchmarks.efficiency.bench import OURS, Bench
 from benchmarks.efficiency.releases import three_ways
 from benchmarks.report import encryption_seconds
 from mpc.work import LAN, WAN, Link
-from release.outlook import duration, size
-from release.paper_method import SPECIALIZATIONS
+from release.cli.expectations import duration, size
+from release.methods.paper import SPECIALIZATIONS
 
 PERIOD = Link("Period", 1.544e6, WAN.round_trip)
 PERIOD_ENCRYPTION_SECONDS = 0.02

@@ -13,7 +13,8 @@ from benchmarks.efficiency.course import noted_release
 from benchmarks.efficiency.figures import Figures
 from mpc import KeySpec, work
 from protocols import cost, plain
-from release.forecast import Course, forecast
+from release.forecast import forecast
+from release.methods.course import Course
 from release.spec import Spec
 
 SEED = 0

@@ -5,8 +5,8 @@ from fractions import Fraction
 from benchmarks.efficiency import plots, sweeps
 from benchmarks.efficiency.bench import OURS, PAPER, Bench
 from mpc.weights import floor_exp
-from protocols.candidates import COIN_BITS, Candidates
-from release.ledger import rounding_charge
+from protocols.steps.candidates import COIN_BITS, Candidates
+from release.privacy.ledger import rounding_charge
 
 TOP = 60  # With ε = 1, weights up to e**30 go through every scale of the coin's mantissa.
 _EXACT = 10**80

@@ -10,8 +10,8 @@ from pathlib import Path
 from benchmarks.efficiency import plots, releases
 from benchmarks.efficiency.bench import Bench
 from release.reading.rows import read_text_columns
-from release.schema import FileSettings
 from release.spec import Spec
+from release.spec.schema import FileSettings
 
 SETTINGS = "`specializations = 9`, `max_cells = 500`"
 PHASES = {

@@ -60,7 +60,7 @@ def expected(workload: Workload, run: int, first: Any, second: Any) -> Any:
         case "greater":
             return first > second
 
-    def choose(party: mpc.PlainPeer, scores: list[int]) -> list[int]:
+    def choose(party: mpc.PlainSide, scores: list[int]) -> list[int]:
         party.reseed(seed(run, party.index))
         return list(plain.exponential_mechanism(party, scores, **workload.public))
 

@@ -21,7 +21,7 @@ from release import limits
 from release.reading.categories import MISSING
 from release.reading.cells import TEXT, Mask, as_numpy, take
 from release.reading.problems import Problems
-from release.schema import IdMatch
+from release.spec.schema import IdMatch
 from release.text import fold, plain_number, quote, strip
 
 _EXPONENT = (

@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from release.domains import Grid, decimal_text
 from release.reading.categories import MISSING, describe_missing
 from release.reading.cells import TEXT, Cells, Mask, as_numpy, contiguous, distinct, take
 from release.reading.problems import Problems
 from release.reading.sheet import Sheet
 from release.spec import Column, column_section
+from release.spec.domains import Grid, decimal_text
 from release.text import fold, quote
 
 _OTHER = {".": ",", ",": "."}

@@ -18,7 +18,9 @@ _MEASURED_ROWS = 512  # Unpacked at one time while a column's size is unknown.
 
 
 def read_parquet(data: bytes, request: Request) -> Sheet:
-    pa.array(pd.array([], "period[D]"))  # On first use, pandas tells Arrow of its periods and intervals.
+    pa.array(
+        pd.PeriodIndex([], freq="D").array
+    )  # On first use, pandas tells Arrow of its periods and intervals.
     try:
         # In nanoseconds, the 9999-12-31 of an old Spark file would wrap around to 1816.
         file = pq.ParquetFile(

@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from release.domains import Grid, Taxonomy
 from release.reading.categories import Categories
 from release.reading.formats import read_sheet
 from release.reading.ids import check_for_intersection, could_be_id, read_ids
 from release.reading.numerals import could_be_number, read_numbers
 from release.reading.problems import Problems
 from release.reading.sheet import Request, Sheet
-from release.schema import FileSettings
 from release.spec import Column, Spec, column_section, toml_key
+from release.spec.domains import Grid, Taxonomy
+from release.spec.schema import FileSettings
 from release.text import fold
 
 if TYPE_CHECKING:

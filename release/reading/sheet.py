@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from release import limits
 from release.reading.cells import Cells, concatenate
 from release.reading.problems import Problems
-from release.schema import FileSettings
+from release.spec.schema import FileSettings
 from release.text import fold, names_an_id, quote, suggest
 
 BLOCK_ROWS = 2**13  # Rows held as Python objects at one time.

@@ -13,9 +13,9 @@ from benchmarks.accuracy import __main__ as accuracy
 from benchmarks.accuracy import baselines, experiment
 from benchmarks.accuracy.experiment import PAPER, Point
 from release import parse_spec
-from release.algorithm import simulate_tables
-from release.candidates import parts
-from release.table import Table
+from release.methods.cut import parts
+from release.methods.simulation import simulate_tables
+from release.reading.table import Table
 
 
 @pytest.fixture(scope="module")

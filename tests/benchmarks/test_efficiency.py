@@ -13,11 +13,11 @@ from benchmarks.efficiency import rounding
 from benchmarks.efficiency.__main__ import main
 from benchmarks.efficiency.bench import OURS, PAPER, Sizes
 from benchmarks.efficiency.figures import Figures
-from mpc import Cost, KeySpec
+from mpc import KeySpec, Usage
 from mpc.work import Work
 from protocols import cost
-from protocols.noise import Noise
-from release import demo
+from protocols.steps.noise import Noise
+from release.cli import demo
 
 KEY = KeySpec(512)
 TINY = Sizes(
@@ -58,7 +58,7 @@ def test_the_papers_count_step_gives_our_table_at_the_models_cost(pair):
 
 
 def test_an_extrapolation_keeps_the_measured_speed_and_marks_every_sum():
-    small = Figures.measured(Cost(9, 2), Cost(9, 1), Work(price=30, path=20))
+    small = Figures.measured(Usage(9, 2), Usage(9, 1), Work(price=30, path=20))
     large = small.scaled_to(Work(bytes=7, price=300, path=100))
     assert (large.cost.seconds, large.cost.cpu_seconds, large.cost.bytes_sent) == (10, 30, 7)
     assert (small.mark(1234), (small + large).mark(1234)) == (1234, "1,234*")

@@ -8,10 +8,10 @@ import pytest
 import mpc
 import protocols as p
 from mpc import KeySpec, work
-from mpc.channel import framed_size
+from mpc.net.channel import framed_size
 from protocols import cost
 
-COUNTERS = [name for name in vars(work.Work()) if name in vars(mpc.Cost())]
+COUNTERS = [name for name in vars(work.Work()) if name in vars(mpc.Usage())]
 KEYS = [KeySpec(1024), KeySpec(512, "textbook")]
 
 

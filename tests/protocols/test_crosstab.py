@@ -68,7 +68,7 @@ def noisy(backend, **options):
 @pytest.mark.parametrize("epsilon", [1e-4, 0.7, 1e6])
 def test_secure_noisy_counts_equal_plain_ones(both, method, epsilon):
     x, y, groups = np.random.default_rng(1).integers(0, [[13], [20], [2]], (3, 255))
-    options = {"shape": (13, 20), "groups": groups, "epsilon": epsilon, "method": method}
+    options = {"shape": (13, 20), "groups": groups, "group_count": 2, "epsilon": epsilon, "method": method}
     counts = both(noisy(protocols, **options), x, y)
     assert counts == run_plain(noisy(plain, **options), x, y)[0].tolist()
     assert np.allclose(counts, table((13, 20, 2), x, y, groups), atol=1e-3) == (epsilon == 1e6)

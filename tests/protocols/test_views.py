@@ -5,7 +5,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from mpc import Cost, messages
+from mpc import Usage
+from mpc.packed import messages
 from mpc.party import mask_bits
 from protocols import (
     cross_tabulate,
@@ -46,7 +47,7 @@ def test_messages_and_work_do_not_depend_on_the_input(pair, name):
     zeros, varied = np.zeros(ROWS, int), np.random.default_rng(0).integers(0, 8, (2, ROWS))
     views = pair(job, zeros, zeros)
     assert views == pair(job, *varied)
-    assert views[0][1] != Cost()
+    assert views[0][1] != Usage()
 
 
 @pytest.mark.parametrize("name", ["scalar_product", "cross_tabulate", "greater", "multiply", "exponential"])

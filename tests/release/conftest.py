@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from release import Release, parse_spec
-from release.algorithm import Outcome, guarantee_of
-from release.cut import Cut
-from release.ledger import Spend
+from release.methods import method_of
+from release.methods.cut import Cut
+from release.methods.outcome import Outcome
+from release.privacy.ledger import Spend
 
 SPEC = {
     "parties": ["bank", "lender"],
@@ -39,7 +40,9 @@ def _made_up(changes=(), edges=EDGES, noisy=NOISY):
     noisy = np.array(noisy).reshape(cut.cells, -1)
     counts = np.rint(noisy).clip(min=0).astype(np.int64)
     ledger = [Spend("choice 1", Fraction(1, 4)), Spend("counts", Fraction(3, 4))]
-    return Release(spec, Outcome(cut, noisy, counts, ledger, guarantee_of(spec), 2.5, {"specializations": 2}))
+    return Release(
+        spec, Outcome(cut, noisy, counts, ledger, method_of(spec).guarantee(), 2.5, {"specializations": 2})
+    )
 
 
 @pytest.fixture

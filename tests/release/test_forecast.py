@@ -10,11 +10,13 @@ import protocols
 from benchmarks.efficiency.course import noted_release
 from mpc import work
 from protocols import plain
-from release import cli, demo, load_spec, outlook
+from release import cli, load_spec
 from release.atomic import write_folder
+from release.cli import demo
+from release.cli import expectations as outlook
 from release.forecast import forecast, likely_course
 
-COUNTERS = [name for name in vars(work.Work()) if name in vars(mpc.Cost())]
+COUNTERS = [name for name in vars(work.Work()) if name in vars(mpc.Usage())]
 
 
 @pytest.fixture
@@ -50,7 +52,7 @@ def test_the_forecast_is_what_a_release_spends(example, changes):
 
         def noting(value):
             tell(value)
-            told.append(mpc.channel.framed_size(party.meter.sizes[-1]))
+            told.append(mpc.net.channel.framed_size(party.meter.sizes[-1]))
 
         party.tell = noting
         release, course = noted_release(party, protocols, spec, source, seed=1)
@@ -59,7 +61,7 @@ def test_the_forecast_is_what_a_release_spends(example, changes):
     both = mpc.run_pair(job, demo.BANK, demo.LENDER, key_bits=512, insecure_keys=True)
     (cells, course, first, first_total, first_told), (_, same, second, second_total, second_told) = both
     assert (course, course.cells, course.rows) == (same, cells, 600)
-    assert course.choices
+    assert course.contests
     phases = forecast(spec, course, mpc.KeySpec(512))
     for name, expected in phases.items():
         spent = first[name] + second[name]

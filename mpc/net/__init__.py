@@ -1,0 +1,1 @@
+"""The link to the partner: frames and heartbeats, TLS, and the identities that it trusts."""

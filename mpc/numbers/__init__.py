@@ -1,0 +1,1 @@
+"""Exact numbers: fixed point, seeded streams of randomness, and samplers of noise."""

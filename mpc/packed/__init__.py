@@ -1,0 +1,1 @@
+"""Computing on ciphertexts that hold many values: asking and answering, sums, and their layouts."""

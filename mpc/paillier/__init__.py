@@ -1,0 +1,1 @@
+"""Paillier keys: their public shape, making them, and fast encryption with tables of powers."""

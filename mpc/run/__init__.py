@@ -1,0 +1,1 @@
+"""Running a job: in two processes, in the clear, or with a partner on another host."""

@@ -1,0 +1,112 @@
+"""One side of a two-party program, without cryptography: public messages, seeded streams and the meter."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import gmpy2
+import msgspec
+
+from mpc.errors import BadMessage, Disagreement
+from mpc.meter import Usage
+from mpc.net.channel import Channel
+from mpc.numbers.randomness import SEED_BYTES, Stream
+
+T = TypeVar("T")
+
+
+class Side:
+    def __init__(self, channel: Channel, index: int) -> None:
+        if index not in (0, 1):
+            raise ValueError(f"a party's index is 0 or 1, not {index!r}")
+        self.channel, self.index, self.meter = channel, index, channel.meter
+        self.progress: Callable[[str, int, int], None] = lambda label, done, total: None
+        self.reseed(secrets.token_bytes(SEED_BYTES))
+
+    def reseed(self, seed: bytes) -> None:
+        """Restart every stream from `seed`, for a replay or a test. On other data, the same noise leaks."""
+        self.seed = seed
+        self._streams: dict[str, Stream] = {}
+
+    def stream(self, label: str) -> Stream:
+        """This party's secret stream of that label, from where it was last left."""
+        if label not in self._streams:
+            self._streams[label] = Stream(self.seed, f"{self.index}:{label}")
+        return self._streams[label]
+
+    def recall(self, make: Callable[[], bytes]) -> bytes:
+        """What `make` gives, or in a replay what it gave the first time: floats may round otherwise."""
+        return make()
+
+    def phase(self, name: str) -> AbstractContextManager[Usage]:
+        return self.meter.phase(name)
+
+    def tell(self, value: object) -> None:
+        """Send a public value, in the clear."""
+        self.channel.send(msgspec.msgpack.encode(value))
+
+    def hear(self, kind: type[T]) -> T:
+        try:
+            return msgspec.msgpack.decode(self.channel.receive(), type=kind)
+        except (ValueError, RecursionError, msgspec.MsgspecError):
+            raise BadMessage("the partner sent a message that does not belong here") from None
+
+    def exchange(self, value: T, kind: type[T]) -> T:
+        """Swap public values."""
+        self.tell(value)
+        return self.hear(kind)
+
+    def announce(self, speaker: int, value: int | None, bound: int) -> int:
+        """Make public a number below `bound` that only `speaker` has."""
+        if speaker == self.index:
+            assert value is not None
+            self.channel.send(value.to_bytes(8, "big"))
+            return value
+        data = self.channel.receive()
+        if len(data) != 8 or (heard := int.from_bytes(data, "big")) >= bound:
+            raise BadMessage("the partner announced a result that is out of range")
+        return heard
+
+    def agree(self, name: str, /, *, own: int = 0, **public: object) -> int:
+        """Check that the partner is at the same step with the same public values, or raise on both sides.
+
+        `own` is a public number on which the parties may differ. The partner's is returned.
+        """
+        mine = {key: _spell(value) for key, value in public.items()}
+        message = (name, self.index, own, mine)
+        their_name, their_index, their_own, theirs = self.exchange(
+            message, tuple[str, int, int, dict[str, str]]
+        )
+        if their_index == self.index:
+            raise Disagreement(
+                f"both sides are the {('first', 'second')[self.index]} party: agree on the roles"
+            )
+        if their_name != name:
+            raise Disagreement(
+                f"the partner is at {_show(their_name)} and you are at {name}: run the same steps"
+            )
+        for key in {**mine, **theirs}:
+            if mine.get(key) != theirs.get(key):
+                raise Disagreement(
+                    f"{name}: the partner uses {_show(key)} {_show(theirs.get(key))} "
+                    f"and you use {_show(mine.get(key))}: agree on one value"
+                )
+        return their_own
+
+
+def _spell(value: Any) -> str:
+    """One spelling for equal values."""
+    if isinstance(value, tuple | list):
+        return f"({', '.join(map(_spell, value))})"
+    if isinstance(value, Fraction) and 1 < value.denominator < 1 << 99 and abs(value) < 1 << 53:
+        return repr(float(value)) if Fraction(repr(float(value))) == value else str(value)
+    if isinstance(value, int | Fraction) and not isinstance(value, bool):
+        return str(gmpy2.mpq(value))  # Python's own str refuses long numbers.
+    return str(value)
+
+
+def _show(text: str | None) -> str:
+    """The partner's text, made safe for a terminal."""
+    return "nothing" if text is None else repr(text[:200])[1:-1]

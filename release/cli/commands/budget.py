@@ -1,0 +1,51 @@
+"""Show how much epsilon your runs with partners have spent, or set the cap on it.
+
+`run` charges every release to NAME.account, beside your key, and refuses one that would pass the
+cap. The cap starts at the epsilon of your first run. Nothing is sent.
+
+examples:
+  distdiffgen budget bank.key > statement.txt
+  distdiffgen budget bank.key --total 2
+"""
+
+import argparse
+import math
+from pathlib import Path
+
+from release.cli.commands import add_account_argument
+from release.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("identity", type=Path, metavar="NAME.key", help="your key, as `run` is given it")
+    parser.add_argument(
+        "--total", type=_total, metavar="EPSILON", help="set the cap on all runs together, past ones included"
+    )
+    add_account_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from release.cli import statement
+    from release.privacy.account import Account
+
+    account = Account(args.identity, args.account)
+    # A slip in a name must not pass for an account with nothing spent.
+    if not account.path.exists():
+        if not args.identity.is_file():
+            raise UserError(f"there is no {args.identity}: name your own .key file")
+        if args.account and args.total is None:
+            raise UserError(f"there is no {args.account}: `run` or --total starts a new account")
+    if args.total is not None:
+        with account.locked():
+            account.set_cap(args.total)
+    print(statement.describe(account))
+
+
+def _total(text: str) -> float:
+    try:
+        total = float(text)
+    except ValueError:
+        total = math.nan
+    if not 0 <= total < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of 0 or more, such as 2 or 1.5")
+    return total

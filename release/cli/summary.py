@@ -1,0 +1,124 @@
+"""A release in a few lines of text, for the terminal."""
+
+from __future__ import annotations
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from release.published.counts import labels
+from release.published.evaluate import cell_nodes
+from release.published.report import MARGIN, head_count
+from release.spec import COUNT_COLUMNS
+
+if TYPE_CHECKING:
+    import mpc
+    from release.published.result import Release
+
+WIDTH = 100
+NODES_SHOWN = 8
+PHASES = ("reading", "matching", "selection", "counting", "estimating")
+
+
+def columns(rows: Sequence[Sequence[str]], numbers: int = 0) -> str:
+    """An indented table whose last `numbers` columns are set to the right."""
+    rows = [[_printable(text) for text in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = "<" * (len(widths) - numbers) + ">" * numbers
+    return "\n".join(
+        "".join(
+            f"  {text:{side}{width}}" for text, side, width in zip(row, sides, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    )
+
+
+def cut(release: Release) -> str:
+    rows, whole = [], []
+    for column in release.spec.columns:
+        nodes = release.outcome.cut.nodes[column.name]
+        names = [column.domain.label(node) for node in nodes[:NODES_SHOWN]]
+        if len(nodes) > NODES_SHOWN:
+            names.append(f"and {len(nodes) - NODES_SHOWN:,} more")
+        if len(nodes) > 1:
+            rows.append([column.name, release.spec.parties[column.owner], " | ".join(names)])
+        else:
+            whole.append(column.name)
+    cells = release.outcome.cut.cells
+    lines = [f"The cut: {cells:,} cell{'s' * (cells > 1)}", columns(rows)]
+    if whole:
+        lines.append(paragraph(f"Not split: {', '.join(whole)}", indent="  "))
+    return "\n".join(filter(None, lines))
+
+
+def head(release: Release, count: int = 6) -> str:
+    """The first rows of release.csv."""
+    spec, outcome = release.spec, release.outcome
+    *attributes, classes = (names := labels(spec, outcome.cut)).values()
+    rows = [[*names, *COUNT_COLUMNS]]
+    for row in range(min(count, outcome.counts.size)):
+        cell, label = divmod(row, len(classes))
+        numbers = cell_nodes(outcome.cut, np.array([cell]))[0]
+        cells = [values[number] for values, number in zip(attributes, numbers, strict=True)]
+        rows.append(
+            [*cells, classes[label], str(outcome.counts.flat[row]), str(outcome.noisy_counts.flat[row])]
+        )
+    return f"The table: the first {len(rows) - 1} of {outcome.counts.size:,} rows\n{columns(rows, 2)}"
+
+
+def budget(release: Release) -> str:
+    """The ledger, with the rounds' like steps added up."""
+    steps: dict[str, list[Fraction]] = {}
+    for spend in release.outcome.ledger:
+        steps.setdefault(spend.step, []).append(spend.epsilon)
+    rows = [
+        [step if len(spends) == 1 else f"{step}, in {len(spends)} rounds", f"{float(sum(spends)):.3f}"]
+        for step, spends in steps.items()
+    ]
+    return f"The budget: ε = {release.spec.epsilon:g}\n{columns(rows, 1)}"
+
+
+def cost(meters: tuple[mpc.Meter, mpc.Meter]) -> str:
+    """What the run took. It hints at the number of rows, so it is for the terminal and never for a file."""
+    costs = {phase: [meter.phases[phase] for meter in meters] for phase in PHASES}
+    costs["in all"] = [meter.total for meter in meters]
+    rows = [
+        [
+            phase,
+            f"{max(each.seconds for each in both):.2f}",
+            f"{sum(each.bytes_sent for each in both) / 1000:,.0f}",
+            f"{max(each.rounds for each in both):,}",
+            f"{sum(each.encryptions for each in both):,}",
+        ]
+        for phase, both in costs.items()
+    ]
+    return "The cost, for both parties\n" + columns(
+        [["", "seconds", "kB sent", "rounds", "encryptions"], *rows], 4
+    )
+
+
+def saved(release: Release, folder: Path) -> str:
+    """What every command that makes a release ends with."""
+    outcome = release.outcome
+    people, margin = head_count(outcome)
+    lines = [
+        f"Wrote release.csv, release.json and report.html to {shlex.quote(str(folder))}",
+        f"  It counts {people:,} ±{margin:,} people. The noise on one count is mostly within "
+        f"±{MARGIN * outcome.noise_sd:,.0f}.",
+        paragraph(f"For the public: {outcome.guarantee.public}", indent="  "),
+        paragraph(f"For the partner: {outcome.guarantee.partner}", indent="  "),
+    ]
+    return "\n".join(lines)
+
+
+def paragraph(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=indent * 2)
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)[1:-1]

@@ -1,0 +1,13 @@
+"""The release algorithms. Each is one `Method`, which both parties run, each on its own columns."""
+
+from release.methods.default.method import DefaultMethod
+from release.methods.method import Method
+from release.methods.paper import PaperMethod
+from release.spec import Spec
+
+__all__ = ["Method", "method_of"]
+
+
+def method_of(spec: Spec) -> Method:
+    """The one place where a method's name is looked at."""
+    return {"default": DefaultMethod, "paper": PaperMethod}[spec.method](spec)

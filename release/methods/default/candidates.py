@@ -1,0 +1,99 @@
+"""How the default method may specialize a column, and with what base measure. All of it is public."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from release.methods.cut import parts
+from release.spec.domains import Domain, Grid, Span
+
+NODE_MEASURE = (
+    2**12
+)  # What the split points of one node share, so that a fine grid gains nothing by its size.
+ROOT_MEASURE = 8 * NODE_MEASURE  # Where scores say little, a column that is not split yet goes first.
+MOST_LEVELS = 3
+
+
+class Splits(NamedTuple):
+    """Candidates that each divide the same node of the cut into equally many parts."""
+
+    edges: NDArray[np.int64]  # A row a candidate: where each part starts, and where the last one stops.
+    measure: NDArray[np.int64]
+    levels: int  # How many specializations each one amounts to.
+    children: tuple[Span, ...] = ()  # Those of the deepest node that it splits, if they are fixed.
+
+    @property
+    def added(self) -> int:
+        """How many nodes each candidate adds to the cut."""
+        return int(self.edges.shape[1]) - 2
+
+
+def splits_of(domain: Domain, nodes: Sequence[Span], *, points: int, room: int) -> list[Splits]:
+    """The ways to specialize one of `nodes` that add at most `room` nodes.
+
+    A taxonomy's top often says nothing by itself, so a candidate may go on to split one child, and one
+    child of that. `points` bounds the work for a node: its split points, or the size of such candidates.
+    """
+    families = []
+    for node in nodes:
+        level = list(_split(domain, node, points, ROOT_MEASURE if node == domain.root else NODE_MEASURE))
+        allowance = 8 * points
+        while level := [splits for splits in level if splits.added <= room]:
+            families += level
+            allowance -= sum(_deeper_size(domain, splits) for splits in level)
+            if allowance < 0 or level[0].levels == MOST_LEVELS:
+                break
+            level = [deeper for splits in level for deeper in _deeper(domain, splits, points)]
+    return families
+
+
+def _split(domain: Domain, node: Span, points: int, measure: int) -> Iterator[Splits]:
+    if children := domain.children(node):
+        edges = np.array([[node.start, *(child.stop for child in children)]])
+        yield Splits(edges, np.array([measure]), 1, children)
+    elif isinstance(domain, Grid) and parts(domain, node):
+        inside, weights = split_points(domain, node, points)
+        edges = np.column_stack([np.full_like(inside, node.start), inside, np.full_like(inside, node.stop)])
+        yield Splits(edges, -(-measure * weights // weights.sum()), 1)
+
+
+def _deeper(domain: Domain, splits: Splits, points: int) -> Iterator[Splits]:
+    for child in splits.children:
+        for below in _split(domain, child, points, -(-2 * int(splits.measure[0]) // len(splits.children))):
+            above = np.repeat(splits.edges, len(below.edges), axis=0)
+            edges = np.sort(np.hstack([above, below.edges[:, 1:-1]]), axis=1)
+            yield below._replace(edges=edges, levels=splits.levels + 1)
+
+
+def _deeper_size(domain: Domain, splits: Splits) -> int:
+    return sum(splits.added + count for child in splits.children if (count := parts(domain, child)))
+
+
+def split_points(grid: Grid, node: Span, points: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """About `points` positions strictly inside an interval, and the weight of each.
+
+    Half are evenly spaced, and weigh less near the ends, where they would cut off a sliver. Half are at
+    equal ratios of the value, since amounts crowd near zero. Only exactly rounded operations are used.
+    """
+    halvings = (3 * points // 4).bit_length() - 1
+    count = 2**halvings
+    odd = 2 * np.arange(count) + 1
+    found = [node.start + 1 + odd * (node.stop - node.start - 1) // (2 * count)]
+    weights = [odd * (2 * count - odd)]
+    zero = -grid.scaled[0] / grid.scaled[2]  # Its position, which may be off the grid.
+    for sign in 1, -1:
+        near, far = sorted((sign * (node.start - zero), sign * (node.stop - zero)))
+        if far > (near := max(near, 1)):
+            ratio = far / near
+            for _ in range(halvings + 1):
+                ratio = math.sqrt(ratio)
+            distances = near * np.full(2 * count, ratio).cumprod()[::2]
+            found.append(np.rint(zero + sign * distances).astype(np.int64))
+    weights += [np.full(count, weights[0].sum() // (count * (len(found) - 1))) for _ in found[1:]]
+    inside, where = np.unique(np.concatenate(found).clip(node.start + 1, node.stop - 1), return_inverse=True)
+    return inside, np.bincount(where, np.concatenate(weights)).astype(np.int64)

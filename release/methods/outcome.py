@@ -1,0 +1,24 @@
+"""What a method gives for publishing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from release.methods.cut import Cut
+from release.privacy.guarantee import Guarantee
+from release.privacy.ledger import Spend
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Everything that is published. It is the same on both sides, and none of it gives the row count away."""
+
+    cut: Cut
+    noisy_counts: NDArray[Any]  # (cells, classes), as opened. The cut's last column varies fastest.
+    counts: NDArray[np.int64]
+    ledger: list[Spend]
+    guarantee: Guarantee
+    noise_sd: float  # The standard deviation of one noisy count.
+    settings: dict[str, Any]

@@ -1,0 +1,137 @@
+"""How well a release predicts the class: the paper's three measures, with one fixed classifier.
+
+CA: a decision tree is trained on the release, and tested on rows generalized by the same cut.
+BA: the same tree, trained and tested on raw rows. It is what privacy is paid out of.
+LA: always answering the most common class. It is what no data at all would give.
+
+Everything here takes rows that are already read: `classes` has each row's class number, and `positions`
+maps a column's name to each row's position in its domain.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from release.errors import UserError
+from release.methods.cut import Cut, Indices
+
+Positions = Mapping[str, Indices]
+LEAST_LEAF = 0.002  # The share of the training weight in a leaf: enough that noise alone makes few leaves.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Score:
+    """A classifier's answers on test rows, which are in groups that got the same answer."""
+
+    shares: NDArray[np.float64]  # (groups, classes): the probability that it gave each class.
+    truth: Indices  # (groups, classes): how many rows really have each class.
+
+    @cached_property
+    def accuracy(self) -> float:
+        """The fraction of rows whose class it got right."""
+        right = self.truth[np.arange(len(self.truth)), self.shares.argmax(axis=1)]
+        return float(right.sum() / self.truth.sum())
+
+    @cached_property
+    def auc(self) -> float | None:
+        """The area under the ROC curve: each class against the rest, averaged over the test rows' classes.
+
+        None if the test rows all have one class.
+        """
+        present = np.flatnonzero(self.truth.any(axis=0))
+        if len(present) < 2:
+            return None
+        everyone = self.truth.sum(axis=1)
+        areas = []
+        for label in present:
+            # The chance that a row of the class outranks a row of another, with a tie counting half.
+            rank = np.unique(self.shares[:, label], return_inverse=True)[1]
+            inside = np.bincount(rank, weights=self.truth[:, label])
+            outside = np.bincount(rank, weights=everyone) - inside
+            areas.append((inside * (outside.cumsum() - outside / 2)).sum() / inside.sum() / outside.sum())
+        return float(np.mean(areas))
+
+    def __repr__(self) -> str:
+        return f"Score(accuracy={self.accuracy:.4f}, auc={None if self.auc is None else round(self.auc, 4)})"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """CA, LA and, if raw training rows were given, BA, on `rows` test rows."""
+
+    ca: Score
+    la: Score
+    ba: Score | None
+    rows: int
+
+
+def score_release(cut: Cut, counts: NDArray[Any], classes: Indices, positions: Positions) -> Score:
+    """CA. `counts` has shape (cells, classes), and a negative one counts as 0."""
+    features, labels, weights = training_set(cut, counts)
+    if not len(labels):
+        return score_majority(counts, classes)
+    # The tree can only tell cells apart, so it is asked once about each cell that has test rows.
+    cell = cut.codes(positions, len(classes))
+    truth = np.bincount(cell * counts.shape[1] + classes, minlength=counts.size).reshape(counts.shape)
+    tested = np.flatnonzero(truth.any(axis=1))
+    shares = _predict(features, labels, weights, cell_nodes(cut, tested), counts.shape[1])
+    return Score(shares, truth[tested])
+
+
+def score_raw(
+    train_classes: Indices, train_positions: Positions, classes: Indices, positions: Positions
+) -> Score:
+    """BA. The tree sees each value's position: a leaf of its taxonomy, or a step of its range."""
+    class_count = int(max(train_classes.max(), classes.max())) + 1
+    train = np.column_stack(list(train_positions.values()))
+    test = np.column_stack([positions[name] for name in train_positions])
+    shares = _predict(train, train_classes, None, test, class_count)
+    return Score(shares, np.eye(class_count, dtype=np.int8)[classes])
+
+
+def score_majority(counts: NDArray[Any], classes: Indices) -> Score:
+    """LA: the class that is most common in `counts`, of shape (cells, classes), for every row."""
+    class_count = counts.shape[1]
+    shares = np.eye(class_count)[[counts.sum(axis=0).argmax()]]
+    return Score(shares, np.bincount(classes, minlength=class_count)[np.newaxis])
+
+
+def training_set(cut: Cut, counts: NDArray[Any]) -> tuple[Indices, Indices, NDArray[Any]]:
+    """(node numbers, class number, count) of each cell and class whose count is above 0."""
+    cells, labels = np.nonzero(counts > 0)
+    return cell_nodes(cut, cells), labels, counts[cells, labels]
+
+
+def cell_nodes(cut: Cut, cells: Indices) -> Indices:
+    """For each of these cells, the number of its node in each column. The last column varies fastest."""
+    numbers = np.empty((len(cells), len(cut.nodes)), dtype=np.int64)
+    for column, nodes in reversed(list(enumerate(cut.nodes.values()))):
+        cells, numbers[:, column] = np.divmod(cells, len(nodes))
+    return numbers
+
+
+def classifier() -> Any:
+    """The tree behind CA and BA, not yet trained. Its seed only settles ties between equal splits."""
+    try:
+        from sklearn.tree import DecisionTreeClassifier
+    except ImportError:
+        raise UserError(
+            'evaluating needs scikit-learn: run `pip install ".[learn]"` in the distdiffgen folder, '
+            "or `pip install scikit-learn`"
+        ) from None
+    return DecisionTreeClassifier(min_weight_fraction_leaf=LEAST_LEAF, random_state=0)
+
+
+def _predict(
+    features: Indices, labels: Indices, weights: NDArray[Any] | None, test: Indices, class_count: int
+) -> NDArray[np.float64]:
+    tree = classifier().fit(features, labels, sample_weight=weights)
+    shares = np.zeros((len(test), class_count))
+    shares[:, tree.classes_] = tree.predict_proba(test)  # It knows only the classes that it was shown.
+    return shares

@@ -1,0 +1,278 @@
+"""One party's steps in a run between two hosts. Each is on the disk before the partner hears of it:
+
+    report -> match rows -> "prepared" -> "started", charge -> compute -> save -> "finished" -> "closed"
+
+Two steps come before computing so that a party without a state has either spent nothing, if its partner
+is only prepared, or has lost its state, if its partner has started.
+"""
+
+import itertools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+import mpc
+import protocols
+from mpc.net.identity import Certificate
+from mpc.numbers.randomness import SEED_BYTES
+from mpc.run.remote import greet
+from release.atomic import check_free, write_folder
+from release.errors import UserError
+from release.methods import method_of
+from release.privacy.account import Account, Entry
+from release.published.result import Release
+from release.reading.table import Source, Table
+from release.session import delivery, replay
+from release.session.agreement import agree_on_spec, digest_spec
+from release.session.join import match
+from release.session.opened import Diverged, Witness
+from release.session.replay import Report, Unfinishable, Verdict
+from release.session.state import State, StateFile, Subject
+from release.spec import Spec
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What one party's operator asks for."""
+
+    spec: Spec
+    name: str
+    source: Source
+    folder: Path
+    account: Account
+    # Runs to give up if they cannot be finished. With a plain switch, a repeated command would give up the
+    # new run too.
+    abandon: tuple[str, ...] = ()
+    trusts_partner: bool = False  # Consent to a method that gives no guarantee against the partner.
+
+    @property
+    def index(self) -> int:
+        return self.spec.party_index(self.name)
+
+
+def new_seed() -> bytes:
+    return os.urandom(SEED_BYTES)
+
+
+class Run:
+    """The caller holds the locks on `store` and on the request's account."""
+
+    def __init__(
+        self, request: Request, partner: Certificate, store: StateFile, say: Callable[[str], None]
+    ) -> None:
+        self.request, self.spec, self.folder = request, request.spec, request.folder
+        self.account, self.partner, self.store, self.say = request.account, partner, store, say
+        self.inputs: dict[Subject, bytes] = {
+            "spec": digest_spec(self.spec) + bytes([request.index]),
+            "partner": partner.der,
+            "program": replay.digest_program(),  # Now: it may be upgraded during the wait for the partner.
+        }
+        self.state = store.read()
+        self.release: Release | None = None  # If this call has computed it.
+        self.is_refused = False  # Whether repeating the command would be of no use.
+        self.partner_differs = False
+        self.opened: tuple[bytes, ...] = ()
+        self._recalls = itertools.count()
+        self._has_seed = False  # Whether `state` is the run that the parties are making.
+
+    @property
+    def stored(self) -> State:
+        if self.state is None:
+            raise mpc.BadMessage("the partner reports a run that makes no sense")
+        return self.state
+
+    @property
+    def is_broken_off(self) -> bool:
+        return self.state is not None and self.state.stage == "started"
+
+    @property
+    def is_over(self) -> bool:
+        return self.state is not None and self.state.is_over
+
+    @property
+    def has_release(self) -> bool:
+        return delivery.holds_release(self.folder, self.state)
+
+    def note_data(self, table: Table) -> None:
+        # The whole table, not only the common rows: if neither party's changes, nor does their overlap.
+        self.inputs["data"] = table.digest()
+
+    def changed(self) -> tuple[Subject, ...]:
+        """The inputs that are not those of the stored run."""
+        digests = replay.keyed_digests(self.stored.key, self.inputs)
+        return tuple(subject for subject in digests if digests[subject] != self.stored.digests.get(subject))
+
+    def take_part(self, party: mpc.Party, table: Table | None) -> None:
+        """`table` is None for a party that has finished, and comes only to say so."""
+        with party.phase("matching"):
+            greet(party, self.spec.parties)
+            agree_on_spec(party, self.spec)
+            reports = [self._report()] * 2
+            reports[1 - party.index] = party.exchange(reports[party.index], Report)
+        verdict = self._decide(reports)
+        if verdict is not Verdict.SETTLE:
+            assert table is not None
+            self._has_seed = verdict is Verdict.REPLAY
+            self.opened = self.stored.opened if self._has_seed else ()
+            try:
+                self.release = self._make_release(party, table, reports)
+            except Diverged:
+                raise self._give_up() from None
+            self._save(self.release)
+        with party.phase("finishing"):
+            self._finish(party)
+
+    def charge(self) -> None:
+        """Bring the account up to what the stored run may have spent."""
+        state, guarantee = self.stored, method_of(self.spec).guarantee()
+        entry = Entry(
+            run=state.run,
+            partner=self.spec.parties[1 - self.request.index],
+            partner_certificate=self.partner.fingerprint,
+            spec=digest_spec(self.spec).hex(),
+            program=f"distdiffgen {version('distdiffgen')}, source {self.inputs['program'].hex()[:16]}",
+            folder=os.path.realpath(self.folder),
+            epsilon=guarantee.epsilon,
+            delta=guarantee.delta,
+            partner_epsilon=guarantee.partner_epsilon,
+            public_guarantee=guarantee.public,
+            partner_guarantee=guarantee.partner,
+            spent=state.epsilon,
+        )
+        self.account.charge(_as_far_as_known(entry, self.changed()))
+
+    def note_opened(self, digest: bytes) -> None:
+        """What matching opens before there is a seed goes into the state along with the seed."""
+        self.opened += (digest,)
+        if self._has_seed:
+            self._update(opened=self.opened)
+
+    def recall(self, make: Callable[[], bytes]) -> bytes:
+        return self.store.recall(self.stored.run, next(self._recalls), make)
+
+    def _report(self) -> Report:
+        report = Report(program=self.inputs["program"], abandon=self.request.abandon, nonce=os.urandom(16))
+        if (state := self.state) is None:
+            return report
+        return replace(
+            report,
+            run=state.run,
+            stage=state.stage,
+            epsilon=state.epsilon,
+            changed=self.changed(),
+            opened=len(state.opened),
+            diverged=state.diverged,
+            has_release=self.has_release,
+        )
+
+    def _decide(self, reports: list[Report]) -> Verdict:
+        try:
+            return replay.decide(self.spec.parties, reports)
+        except UserError as error:
+            self.is_refused = True
+            raise self._with_cap_advice(str(error)) if isinstance(error, Unfinishable) else error from None
+
+    def _make_release(self, party: mpc.Party, table: Table, reports: list[Report]) -> Release:
+        if not self._has_seed:
+            check_free(self.folder)
+        partners_count = reports[1 - party.index].opened if self._has_seed else 0
+        witness = Witness(party, protocols, self, partners_count)
+        with party.phase("matching"):
+            matched = match(witness.party, witness.backend, self.spec, table)
+            self.say(matched.describe(self.spec))
+            method_of(self.spec).check(len(matched.table))
+            if not self._has_seed:
+                self._prepare(party, reports)
+            party.reseed(self.stored.seed)
+            self._start(party, self.spec.epsilon)
+        return Release(self.spec, method_of(self.spec).compute(witness.party, witness.backend, matched.table))
+
+    def _prepare(self, party: mpc.Party, reports: list[Report]) -> None:
+        for run in sorted({report.run for report in reports if report.run and report.may_have_spent}):
+            self.say(f"Abandoning run {run}, which spends ε = {self.spec.epsilon:g} again.")
+            self.account.conclude(run, "abandoned")
+        key = os.urandom(SEED_BYTES)
+        state = State(
+            run=replay.new_run_id(reports),
+            stage="prepared",
+            epsilon=0.0,
+            seed=new_seed(),
+            key=key,
+            digests=replay.keyed_digests(key, self.inputs),
+            opened=self.opened,
+        )
+        self.store.forget()
+        self._write(state)
+        self._has_seed = True
+        _wait_for_partner(party)
+
+    def _start(self, party: mpc.Party, epsilon: float) -> None:
+        """Return once both parties have recorded that the run may spend `epsilon` in all."""
+        self.account.require_room(epsilon, self.stored.run)
+        self._update(stage="started", epsilon=max(epsilon, self.stored.epsilon))
+        self.charge()
+        _wait_for_partner(party)
+
+    def _give_up(self) -> UserError:
+        """Each further replay could show one more difference, so there is none."""
+        self.is_refused = True
+        self._update(diverged=True)
+        return self._with_cap_advice(
+            f"run {self.stored.run} cannot be finished: its replay came to another value than the first "
+            "time, and stopped there. Some input, or the program, is not what it was.\n"
+            f"Starting afresh spends the spec's whole ε again. To accept that, both add: "
+            f"--abandon {self.stored.run}"
+        )
+
+    def _with_cap_advice(self, refusal: str) -> UserError:
+        return UserError(f"{refusal}\n{self.account.how_to_afford(self.spec.epsilon)}".rstrip())
+
+    def _save(self, release: Release) -> None:
+        if self.has_release:
+            return
+        files = release.files()
+        if self.stored.release:
+            delivery.clear_broken_save(self.folder, files)
+        delivery.refuse_other_files(self.folder, self.stored.run)
+        self._update(release=delivery.fingerprint(files), files=tuple(files))
+        write_folder(self.folder, files)
+
+    def _finish(self, party: mpc.Party) -> None:
+        state = self.stored
+        self.account.conclude(state.run, "finished", state.release)
+        self.partner_differs = party.exchange(state.release, str) != state.release
+        self.store.forget()
+        self._update(stage="finished", seed=b"", opened=())
+        _wait_for_partner(party)
+        self._update(stage="closed")
+
+    def _update(self, **changes: Any) -> None:
+        self._write(replace(self.stored, **changes))
+
+    def _write(self, state: State) -> None:
+        if state != self.state:
+            self.store.write(state)
+            self.state = state
+
+
+def _as_far_as_known(entry: Entry, changed: tuple[Subject, ...]) -> Entry:
+    """A run that is entered late, as one from before there were accounts is, may have had other inputs."""
+    unknown = "not recorded"
+    if "partner" in changed:
+        entry = replace(entry, partner=unknown, partner_certificate=unknown)
+    if "program" in changed:
+        entry = replace(entry, program=unknown)
+    if "spec" in changed:
+        entry = replace(entry, spec=unknown, epsilon=entry.spent, partner_epsilon=None)
+        entry = replace(entry, public_guarantee=unknown, partner_guarantee=unknown)
+    return entry
+
+
+def _wait_for_partner(party: mpc.Party) -> None:
+    """Return once the partner has taken the same step."""
+    party.exchange(None, type(None))

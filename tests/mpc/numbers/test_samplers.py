@@ -1,0 +1,72 @@
+"""Seeded. Each statistical check would fail a correct sampler for one seed in a million."""
+
+import math
+from decimal import Decimal, localcontext
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from mpc import Stream
+from mpc.numbers.samplers import NORMAL_BITS, discrete_laplace, half_normal
+from mpc.weights import Weights, floor_exp, pick
+
+ALARM = 1e-6
+
+
+def stream(label="test"):
+    return Stream(bytes(32), label)
+
+
+def test_streams_repeat_by_seed_and_differ_by_label():
+    assert stream().read(5000) == stream().read(5000)
+    assert len({stream("a").read(16), stream("b").read(16), Stream(b"x" * 32, "a").read(16)}) == 3
+    long = stream()
+    assert len({long.read(16) for _ in range(2000)}) == 2000
+
+
+@pytest.mark.parametrize("bound", [2, 7, 255, 300])
+def test_uniform_draws(bound):
+    source = stream()
+    for draws in (source.array_below(bound, 20_000), [source.below(bound) for _ in range(20_000)]):
+        assert stats.chisquare(np.bincount(draws, minlength=bound)).pvalue > ALARM
+        assert max(draws) == bound - 1
+
+
+@pytest.mark.parametrize("epsilon", [2, 0.5, Fraction(1, 7), 0.1 + 0.2, Fraction(3**50, 3**51 + 1)])
+def test_discrete_laplace(epsilon):
+    size, edge = 200_000, int(7 / epsilon)
+    seen = np.bincount(discrete_laplace(stream(), epsilon, size).clip(-edge, edge) + edge)
+    expected = np.diff([0, *stats.dlaplace(float(epsilon)).cdf(range(-edge, edge)), 1]) * size
+    assert stats.chisquare(seen, expected).pvalue > ALARM
+
+
+def test_discrete_laplace_at_the_extremes():
+    assert not discrete_laplace(stream(), 1e30, 1000).any()
+    assert stats.kstest(discrete_laplace(stream(), 1e-9, 20_000) * 1e-9, "laplace").pvalue > ALARM
+    with pytest.raises(ValueError, match="at least"):
+        discrete_laplace(stream(), 1e-10, 1)
+
+
+def test_half_normal():
+    samples = half_normal(stream(), 200_000)
+    assert stats.kstest((samples / 2**NORMAL_BITS).astype(float), "halfnorm").pvalue > ALARM
+    assert len(set(samples[:1000] % 256)) > 200
+
+
+def test_pick_follows_scores_and_measure():
+    scores, measure = [10**6, 10**6 + 2, 10**6 + 1.5, 0], [1, Fraction(1, 3), 0.5, 1]
+    weights, source = Weights.of(scores, Fraction(1, 2), measure), stream()
+    seen = np.bincount([weights.draw(source) for _ in range(30_000)], minlength=4)
+    expected = np.array([1, math.e / 3, math.exp(0.75) / 2])
+    assert seen[3] == 0
+    assert stats.chisquare(seen[:3], expected / expected.sum() * 30_000).pvalue > ALARM
+    assert pick(stream(), [1e-7, 1e22, -3.5], 1) == 1
+
+
+def test_floor_exp_is_exact():
+    assert floor_exp(Fraction(10), Fraction(1)) == 27
+    assert floor_exp(Fraction(10), Fraction(0)) == 10
+    with localcontext(prec=2000):
+        assert floor_exp(Fraction(10**10), Fraction(30001, 8)) == int((Decimal(30001) / 8).exp().scaleb(10))

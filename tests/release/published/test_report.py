@@ -1,0 +1,93 @@
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+
+from release.published import report
+
+
+class Page(HTMLParser):
+    def __init__(self, release):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.source = release.files()["report.html"].decode()
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.text += data + " "
+
+    @property
+    def words(self):
+        return " ".join(self.text.split())
+
+
+def test_the_page_has_the_cut_the_shares_the_budget_and_the_guarantee(made_up):
+    result = made_up()
+    page = Page(result)
+    assert re.findall(r'class="node cut">([^<]*)', page.source) == ["marked", "Professional", "Artist", "Any"]
+    assert "Professional Engineer, Lawyer" in page.words
+    # 2.1 · 2.5 · √2 = 7 people, and 2.1 · 2.5 · √(0.2² + 0.8²) / 50 = 9 points.
+    assert "Professional [18, 30) 50 ±7 80% ±9 20% ±9" in page.words
+    assert "Professional 137 ±11 95% ±5 5% ±5" in page.words  # The sum of two cells' noisy counts.
+    assert "choice 1 0.25 counts 0.75 In all 1" in page.words
+    assert "a factor of 2.72" in page.words
+    assert "247 ±15 people" in page.words
+    assert result.guarantee.public in page.words
+    assert result.guarantee.partner in page.words
+
+
+def test_the_margin_holds_about_nineteen_times_in_twenty():
+    noise = np.random.default_rng(0).laplace(size=(2, 100_000))
+    for sample in (noise[0], noise.sum(axis=0)):
+        assert 0.94 < (abs(sample) <= report.MARGIN * sample.std()).mean() < 0.96  # Seeded: no false alarms.
+
+
+def test_a_spec_can_add_no_markup_and_the_page_loads_nothing(made_up):
+    def attack(number):
+        return f'"><script src=x>{number}</script>&amp;'
+
+    names = [attack(number) for number in range(12)]
+    first, second, outcome, yes, no, job, group, inside, other, leaf, salary, missing = names
+    spec = {
+        "parties": [first, second],
+        "epsilon": 1.0,
+        "id": "id",
+        "class": {"column": outcome, "values": [yes, no]},
+        "columns": {
+            job: {"owner": first, "values": [{group: [inside, other]}, leaf]},
+            salary: {"owner": second, "range": [0, 9], "missing": missing},
+        },
+    }
+    for edges in ({job: [2], salary: [4, 9]}, {job: [1, 2], salary: [9]}):
+        page = Page(made_up(spec, edges, None))
+        assert all(name in page.text for name in names)
+        assert "<script" not in page.source
+        assert page.attributes <= {
+            "lang",
+            "charset",
+            "http-equiv",
+            "content",
+            "name",
+            "class",
+            "style",
+            "title",
+        }
+        assert not re.search(r"url\(|@import|https?:", page.source)
+
+
+def test_a_large_release_makes_a_page_of_bounded_size_that_says_what_it_left_out(made_up):
+    spec = {
+        "class": {"column": "approved", "values": list("abcdefgh")},
+        "columns": {
+            "job": {"owner": "bank", "values": [f"job {number}" for number in range(2000)]},
+            "salary": {"owner": "lender", "range": [0, 9]},
+        },
+    }
+    page = Page(made_up(spec, {"job": range(1, 2000), "salary": [3, 6]}, None))
+    assert len(page.source) < 1_000_000
+    for note in ("The smallest 5,000 of the 6,000 cells", "And 1,960 more", "3 others"):
+        assert note in page.words
