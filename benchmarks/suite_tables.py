@@ -19,7 +19,7 @@ import pandas as pd
 from release.methods.cut import Indices
 from release.reading.table import Table, read_rows, read_table
 from release.spec import Column, Spec, load_spec
-from release.spec.domains import Domain, Grid, Node, Taxonomy
+from release.spec.domains import Branch, Domain, Grid, Taxonomy
 
 MOST_TEST_ROWS = 50_000
 
@@ -75,7 +75,7 @@ def _encode(values: pd.Series[Any]) -> tuple[Domain, Any]:
     """Text becomes a flat list. Numbers get a round range with up to 1,000 steps, as a person might write."""
     if not pd.api.types.is_numeric_dtype(values):
         codes, names = pd.factorize(values.fillna("not given"), sort=True)
-        return Taxonomy([Node(str(name)) for name in names]), codes.astype(np.int32)
+        return Taxonomy([Branch(str(name)) for name in names]), codes.astype(np.int32)
     least, most = float(values.min()), float(values.max())
     power = math.ceil(math.log10(most - least)) - 3
     step = Decimal(10) ** (max(power, 0) if (values.dropna() % 1 == 0).all() else power)

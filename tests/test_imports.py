@@ -29,6 +29,7 @@ ORDER = [
     "release.errors",
     "release.limits",
     "release.text",
+    "release.delimiters",
     "release.csvtext",
     "release.atomic",
     "release.stored",

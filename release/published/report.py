@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from release.privacy.guarantee import disclosure
 from release.published.evaluate import cell_nodes
-from release.spec.domains import Domain, Grid, Span, decimal_text
+from release.spec.domains import Domain, Grid, Span
+from release.spec.names import decimal_text
 
 if TYPE_CHECKING:
     from release.methods.outcome import Outcome

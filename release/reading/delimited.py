@@ -6,7 +6,6 @@ module, which can say which row is ragged, and whose cells of several lines `quo
 """
 
 import codecs
-import csv
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,11 +16,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from release import limits
+from release import delimiters, limits
 from release.errors import UserError
 from release.reading.cells import TEXT, Cells, arrow_file
 from release.reading.problems import EXAMPLES, Problems
-from release.reading.quotes import Records, is_simply_quoted, reader
+from release.reading.quotes import Records, is_simply_quoted
 from release.reading.sheet import (
     BLOCK_ROWS,
     Block,
@@ -34,7 +33,6 @@ from release.reading.sheet import (
 )
 from release.text import quote, to_utf8
 
-_SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**20  # The title and the header lie within these.
 _ARROW_BYTES = 2**22
 
@@ -45,20 +43,19 @@ def read_delimited(data: bytes, request: Request) -> Sheet:
     data = data.removesuffix(b"\x1a")  # DOS's end-of-file mark.
     line_count = _count_lines(data)
 
-    head = data[:_HEAD_BYTES].splitlines(keepends=True)[: 2 * limits.TITLE_ROWS]
+    head = data[:_HEAD_BYTES].splitlines(keepends=True)[: delimiters.TOP_LINES]
     lines = [line.decode(errors="ignore") for line in head]  # The last may be cut short.
-    starts = range(min(len(lines), limits.TITLE_ROWS + 1))
-    tops = {
-        each: [_record(lines[at:], each) for at in starts]
-        for each in request.settings.separator or _SEPARATORS
-    }
-    headers = {each: find_header([row for row, _ in top], request) for each, top in tops.items()}
-    separator = max(headers, key=lambda each: (headers[each].fit, -headers[each].row))
-    header = headers[separator]
-    headings, header_lines = tops[separator][header.row] if lines else ([], 0)
+
+    def fit(rows: list[list[str]]) -> tuple[int, int]:
+        header = find_header(rows[: limits.TITLE_ROWS + 1], request)
+        return header.fit, -header.row if header.fit else max(map(len, rows), default=0)
+
+    separator, top = delimiters.best_separator(lines, fit, request.settings.separator)
+    header = find_header(top := top[: limits.TITLE_ROWS + 1], request)
+    headings, header_lines = delimiters.first_row(lines[header.row :], separator)
     limits.check(len(headings), limits.FILE_COLUMNS, "columns", problems.name)
     advice = ". If its columns have an unusual separator, " + problems.setting("separator", '":"')
-    check_header([row for row, _ in tops[separator]], header, request, advice)
+    check_header(top, header, request, advice)
 
     skipped = header.row + header_lines
     limits.check(line_count - skipped, limits.ROWS, "rows", problems.name)
@@ -101,15 +98,6 @@ def _decode(data: bytes, request: Request) -> tuple[bytes, bool]:
 def _count_lines(data: bytes) -> int:
     ends = data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
     return ends + (not data.endswith((b"\n", b"\r")))
-
-
-def _record(lines: list[str], separator: str) -> tuple[list[str], int]:
-    """The row that starts at the first of `lines`, and how many it takes. A title need not be valid CSV."""
-    rows = reader(lines, separator)
-    try:
-        return next(rows), rows.line_num
-    except csv.Error:
-        return [lines[0].strip()], 1
 
 
 def _text_cells(text: Any) -> Cells:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from release.spec import COUNT_COLUMNS, column_section, toml_key, toml_string
+from release.spec import COUNT_COLUMNS
+from release.spec.toml import column_section, toml_key, toml_string
 from release.text import fold, names_an_id
 
 _INDEX = re.compile(r"|unnamed: \d+|__index_level_\d+__")  # What pandas calls a column with no heading.

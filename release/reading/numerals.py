@@ -7,7 +7,7 @@ cell are rounded correctly, so `0.3` in a file is the same double as the point 0
 import re
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +18,9 @@ from release.reading.categories import MISSING, describe_missing
 from release.reading.cells import TEXT, Cells, Mask, as_numpy, contiguous, distinct, take
 from release.reading.problems import Problems
 from release.reading.sheet import Sheet
-from release.spec import Column, column_section
-from release.spec.domains import Grid, decimal_text
+from release.spec import Column
+from release.spec.domains import Grid
+from release.spec.toml import column_section
 from release.text import fold, quote
 
 _OTHER = {".": ",", ",": "."}
@@ -103,10 +104,10 @@ class Numerals:
 
 
 def read_numbers(
-    sheet: Sheet, columns: Iterable[tuple[Column, Grid]], decimal: str | None, problems: Problems
+    sheet: Sheet, columns: Iterable[Column], decimal: str | None, problems: Problems
 ) -> dict[str, NDArray[np.int32]]:
     """The positions of a sheet's numeric columns. One of them may show another's decimal mark."""
-    read = [(column, grid, Numerals(sheet.cells[sheet.found[column.heading]])) for column, grid in columns]
+    read = [(each, cast(Grid, each.domain), Numerals(sheet.column(each.heading))) for each in columns]
     in_file = set().union(*(numerals.marks() for *_, numerals in read))
     positions = {}
     for column, grid, numerals in read:
@@ -196,7 +197,7 @@ def _place(
     positions = np.searchsorted(edges[1:-1], values, side="right").astype(np.int32)
     outside = ((values < edges[0]) | (values > edges[-1])) & ~(unread | missing | unsure)
     if column.out_of_range == "error":
-        ends = f"[{decimal_text(grid.low)}, {decimal_text(grid.high)}]"
+        ends = f"[{', '.join(grid.ends)}]"
         report.add(
             outside, f'is outside the range {ends}: correct it, or set out_of_range = "clamp" under {section}'
         )

@@ -14,6 +14,10 @@ EXAMPLES = 3  # Of each kind of fault, in each column.
 _LINES = 60
 
 
+class SettingNeeded(UserError):
+    """Faults in a file, of which a setting could cure one."""
+
+
 class Problems:
     """Faults in the file `name`. `party` is its owner, or None for a file that the command line describes."""
 
@@ -22,12 +26,16 @@ class Problems:
         self.party = party
         self.lines: list[str] = []
         self.notes: list[str] = []  # Possible causes, shown only beside a fault.
+        self._advice: set[str] = set()
 
     def setting(self, key: str, value: str) -> str:
         """How to give this file a setting, to end a message with."""
         if self.party is None:
-            return f"give --{key} {value}"
-        return f"set {key} = {value} under [files.{self.party}] in your spec"
+            advice = f"give --{key} {value}"
+        else:
+            advice = f"set {key} = {value} under [files.{self.party}] in your spec"
+        self._advice.add(advice)
+        return advice
 
     def add(self, line: str) -> None:
         self.lines.append(line)
@@ -66,9 +74,8 @@ class Problems:
         if len(lines) > _LINES:
             lines[_LINES:] = [f"and {len(lines) - _LINES:,} more lines like these"]
         lines += self.notes
-        if len(lines) == 1:
-            return UserError(f"{self.name}: {lines[0]}")
-        return UserError("\n  ".join([f"{self.name}:", *lines]))
+        message = (" " if len(lines) == 1 else "\n  ").join([f"{self.name}:", *lines])
+        return (SettingNeeded if any(each in message for each in self._advice) else UserError)(message)
 
     def raise_any(self) -> None:
         if self.lines:

@@ -10,18 +10,14 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from release.delimiters import reader
 from release.reading.sheet import Request, filled_width
 from release.text import fold
-
-
-def reader(lines: Any, separator: str, *, strict: bool = True) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def is_simply_quoted(text: memoryview, separator: str) -> bool:

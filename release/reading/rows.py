@@ -15,15 +15,14 @@ from release.reading.ids import check_for_intersection, could_be_id, read_ids
 from release.reading.numerals import could_be_number, read_numbers
 from release.reading.problems import Problems
 from release.reading.sheet import Request, Sheet
-from release.spec import Column, Spec, column_section, toml_key
-from release.spec.domains import Grid, Taxonomy
+from release.reading.table import Positions
+from release.spec import Column, Spec
 from release.spec.schema import FileSettings
+from release.spec.toml import column_section, toml_key
 from release.text import fold
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Positions = NDArray[np.int32]
 
 
 def party_rows(
@@ -108,7 +107,7 @@ class _Reader:
         if need_class:
             self._add(spec.class_column, Categories("[class]", spec.classes, spec.class_missing))
         for each in columns:
-            if isinstance(each.domain, Taxonomy):
+            if each.domain.kind == "category":
                 section, names = column_section(each.name), each.domain.leaves
                 self._add(
                     each.heading,
@@ -124,10 +123,10 @@ class _Reader:
         """The classes, if they were asked for, and the positions. Raises every fault found in the source."""
         problems = request.problems
         present = [column for column in self.columns if column.heading in sheet.found]
-        grids = [(column, column.domain) for column in present if isinstance(column.domain, Grid)]
+        grids = [column for column in present if column.domain.kind == "number"]
         numbers = read_numbers(sheet, grids, request.settings.decimal, problems)
         places = {
-            heading: categories.read(sheet.cells[sheet.found[heading]], sheet.rows, heading, problems)
+            heading: categories.read(sheet.column(heading), sheet.rows, heading, problems)
             for heading, categories in self.categories.items()
             if heading in sheet.found
         }

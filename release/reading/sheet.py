@@ -50,6 +50,9 @@ class Sheet:
     is_continental: bool = False  # Separated by semicolons, as where the comma is the decimal mark.
     assumed_encoding: bool = False
 
+    def column(self, heading: str) -> Cells:
+        return self.cells[self.found[heading]]
+
 
 class Header(NamedTuple):
     """The best candidate for the header among a source's first rows. The greater `fit`, the better."""

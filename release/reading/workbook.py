@@ -16,7 +16,7 @@ from release.reading.cells import Cells
 from release.reading.sheet import BLOCK_ROWS, Block, Request, Sheet, check_header, find_header, gather
 from release.reading.typed import Unreadable, cell_text, from_objects, reading
 from release.reading.xlsx import UNCALCULATED, mended_copy
-from release.spec import toml_string
+from release.spec.toml import toml_string
 from release.text import fold, quote
 
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError, OverflowError)

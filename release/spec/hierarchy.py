@@ -5,13 +5,11 @@ import io
 import re
 from pathlib import Path
 
-from release import limits
+from release import delimiters, limits
 from release.errors import UserError
-from release.spec.domains import Node
+from release.spec.domains import Branch
 from release.text import fold, quote, read_text
 
-_SEPARATORS = ";\t,|"  # ARX's own comes first, and wins a tie.
-_SAMPLE_LINES = 2 * limits.TITLE_ROWS
 _ROOTS = ("*", "any", "all")
 _LEVEL = re.compile(r"level[ _-]?\d+")  # Unlike `L1` or `1`, it is no likely category.
 _HEADING = re.compile(r"(level|lvl|l)[ _-]?\d+|\d")
@@ -19,46 +17,50 @@ _HEADING = re.compile(r"(level|lvl|l)[ _-]?\d+|\d")
 _Line = tuple[int, list[str]]
 
 
-def read_hierarchy(path: Path, column: str) -> tuple[Node, ...]:
+def read_hierarchy(path: Path, column: str) -> tuple[Branch, ...]:
     """The branches below the root of `column`, in the order in which the file first names them."""
     text = read_text(path, limits.HIERARCHY_BYTES)
-    sample = "\n".join(text.lstrip().split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
+    top = text.lstrip().split("\n", delimiters.TOP_LINES)[: delimiters.TOP_LINES]
     try:
-        separator = max(_SEPARATORS, key=lambda separator: _fit(_split(sample, separator, strict=False)))
-        if not (lines := _split(text, separator, strict=True)):
+        separator, _ = delimiters.best_separator(top, _fit)
+        if not (lines := _split(text, separator)):
             raise UserError("it is empty")
         return _branches(_paths(_without_heading(lines, column)))
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 
 
-def _split(text: str, separator: str, *, strict: bool) -> list[_Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+def _split(text: str, separator: str) -> list[_Line]:
+    rows = delimiters.reader(io.StringIO(text), separator)
     lines: list[_Line] = []
     last = 0
     try:
-        for fields in reader:
-            if fields and (names := [field.strip() for field in fields]) and any(names):
-                lines.append((last + 1, names[:1] + [name for name in names[1:] if name]))
+        for cells in rows:
+            if names := _names(cells):
+                lines.append((last + 1, names))
                 limits.check(len(lines), limits.CATEGORIES + limits.TITLE_ROWS, "lines of categories")
-            last = reader.line_num
+            last = rows.line_num
     except csv.Error as error:
-        if strict:
-            raise UserError(
-                f"line {last + 1} has a stray quotation mark or an endless name ({error})"
-            ) from None
+        raise UserError(f"line {last + 1} has a stray quotation mark or an endless name ({error})") from None
     return lines
+
+
+def _names(cells: list[str]) -> list[str]:
+    """The first cell and the others that are filled; nothing for an empty row."""
+    names = [cell.strip() for cell in cells]
+    return names[:1] + [name for name in names[1:] if name] if any(names) else []
 
 
 def _ends_in_root(names: list[str]) -> bool:
     return len(names) > 1 and names[-1].lower() in _ROOTS
 
 
-def _fit(lines: list[_Line]) -> tuple[int, bool]:
+def _fit(rows: list[list[str]]) -> tuple[int, bool]:
     """How well a separator explains a file: by the roots it finds, or else by splitting nearly every line."""
+    lines = list(filter(None, map(_names, rows)))
     body = lines[1:] if len(lines) > 2 else lines  # The first may be a title.
-    split = sum(len(names) > 1 for _, names in body)
-    return sum(_ends_in_root(names) for _, names in lines), split > 0.8 * len(body)
+    split = sum(len(names) > 1 for names in body)
+    return sum(map(_ends_in_root, lines)), split > 0.8 * len(body)
 
 
 def _without_heading(lines: list[_Line], column: str) -> list[_Line]:
@@ -107,13 +109,13 @@ def _paths(lines: list[_Line]) -> list[list[str]]:
     return paths
 
 
-def _branches(paths: list[list[str]], depth: int = 0) -> tuple[Node, ...]:
+def _branches(paths: list[list[str]], depth: int = 0) -> tuple[Branch, ...]:
     # A group is known by its whole path, so one label under two parents makes two groups. A category is
     # kept apart from a group of its name: in `Other;Other;*` and `Misc;Other;*` the group holds both.
     members: dict[tuple[str, bool], list[list[str]]] = {}
     for path in paths:
         members.setdefault((fold(path[depth]), len(path) == depth + 1), []).append(path)
     return tuple(
-        Node(below[0][-1]) if len(below) == 1 else Node(below[0][depth], _branches(below, depth + 1))
+        Branch(below[0][-1]) if len(below) == 1 else Branch(below[0][depth], _branches(below, depth + 1))
         for below in members.values()
     )

@@ -1,15 +1,18 @@
-"""The keys that a spec may hold and the type of each, as written. `release.spec` gives them their meaning."""
+"""The keys that a spec may hold, with the type and the default of each. `parser` gives them their meaning."""
 
 import os
 import re
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from dataclasses import MISSING, Field, dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
-from msgspec import Struct
 
 from release import limits
 from release.errors import UserError
 from release.text import fold, quote, suggest
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 VERSION = 1
 
@@ -21,13 +24,19 @@ OutOfRange = Literal["error", "clamp", "missing"]
 Value = str | bool | int | float
 
 
-class FileSettings(Struct, frozen=True):
+def _option(value: str, meaning: str) -> Any:
+    """A file's setting, with the help of the command-line option that gives it too."""
+    return field(default=None, metadata={"metavar": value, "help": meaning})
+
+
+@dataclass(frozen=True)
+class FileSettings:
     """How one file is written, for when the file itself leaves that open."""
 
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | None = None
+    decimal: Literal[".", ","] | None = _option("MARK", 'the decimal mark: "." or ","')
+    encoding: str | None = _option("NAME", "the text's encoding, such as cp1250")
+    separator: str | None = _option("CHARACTER", "what stands between the columns")
+    sheet: str | None = _option("NAME", "the workbook's sheet")
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -36,13 +45,15 @@ class FileSettings(Struct, frozen=True):
             raise UserError(f"separator must be one character and no quote, and is {self.separator!r}")
 
 
-class ClassKeys(Struct):
+@dataclass
+class ClassKeys:
     column: str
     values: list[Value]
     missing: Value | None = None
 
 
-class ColumnKeys(Struct):
+@dataclass
+class ColumnKeys:
     owner: str
     header: str | None = None
     values: list[Any] | None = None
@@ -50,17 +61,14 @@ class ColumnKeys(Struct):
     range: tuple[int | float, int | float] | None = None
     step: int | float | None = None
     missing: Value | None = None
-    missing_values: list[Value] = []
+    missing_values: list[Value] = field(default_factory=list)
     out_of_range: OutOfRange | None = None
 
 
-class SpecKeys(Struct):
-    parties: tuple[str, str]
-    epsilon: float
-    id: str
-    class_: dict[str, Any] = msgspec.field(name="class")
-    columns: dict[str, Any]
-    version: int = VERSION
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The plain values above a spec's first section. A release lists them in this order."""
+
     method: Method = "default"
     specializations: int | None = None
     max_cells: int | None = None
@@ -69,9 +77,19 @@ class SpecKeys(Struct):
     keys: Keys = "subgroup"
     join: Join = "exact"
     id_match: IdMatch = "usual"
-    min_overlap: int | None = None
+    min_overlap: int | None = None  # The fewest people worth a release. None is half of the shorter list.
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpecKeys(Settings):
+    parties: tuple[str, str]
+    epsilon: float
+    id: str
+    class_: dict[str, Any]
+    columns: dict[str, Any]
+    version: int = VERSION
     column_order: list[str] | None = None
-    files: dict[str, Any] = {}
+    files: dict[str, Any] = field(default_factory=dict)
 
 
 RANGES = {
@@ -84,7 +102,7 @@ RANGES = {
 }
 
 _MOST_KEYS = 100  # Far more than any section has, and few enough to find a near spelling for each.
-_Keys = TypeVar("_Keys", bound=Struct)
+_Keys = TypeVar("_Keys", bound="DataclassInstance")
 
 
 def convert(table: object, kind: type[_Keys], unknown: list[str] | None = None) -> _Keys:
@@ -94,24 +112,24 @@ def convert(table: object, kind: type[_Keys], unknown: list[str] | None = None) 
     """
     if not isinstance(table, dict):
         raise UserError("expected a table of keys and values")
-    fields = {field.encode_name: field for field in msgspec.structs.fields(kind)}
+    known = _keys(kind)
     limits.check(len(table), _MOST_KEYS, "keys")
-    strays = [_unknown(str(key), list(fields), kind) for key in table if key not in fields]
+    strays = [_unknown(str(key), list(known)) for key in table if key not in known]
     faults, values = [], {}
-    for key, field in fields.items():
+    for key, each in known.items():
         if key in table:
-            choices = _choices(field.type)
+            choices = _choices(each.type)
             value = fold(table[key]) if choices and isinstance(table[key], str) else builtin(table[key])
             if isinstance(value, list | tuple):
                 value = list(map(builtin, value))
             try:
-                values[field.name] = msgspec.convert(value, field.type)
+                values[each.name] = msgspec.convert(value, each.type)
             except msgspec.ValidationError as error:
                 detail = re.sub(r" \| null|\$", "", str(error)).replace("`object`", "`table`")
                 detail = f"expected {' or '.join(map(repr, choices))}" if choices else detail
                 shown = f" = {quote(value)}" if isinstance(value, str) else ""
                 faults.append(f"{key}{shown}: {detail[0].lower()}{detail[1:]}")
-        elif field.required:
+        elif each.default is MISSING and each.default_factory is MISSING:
             faults.append(f"the key `{key}` is required")
     if faults or (strays and unknown is None):
         raise UserError("\n".join(strays + faults))
@@ -132,7 +150,11 @@ def _choices(annotation: object) -> tuple[str, ...]:
     return get_args(literals[0]) if literals else ()
 
 
-def _unknown(key: str, known: list[str], kind: type[Struct]) -> str:
-    if kind is not SpecKeys and key in SpecKeys.__struct_encode_fields__:
+def _keys(kind: "type[DataclassInstance]") -> dict[str, Field[Any]]:
+    return {each.name.removesuffix("_"): each for each in fields(kind)}
+
+
+def _unknown(key: str, known: list[str]) -> str:
+    if key in _keys(SpecKeys):
         return f"`{key}` is a setting of the whole spec: move it above the first [section]"
     return f"unknown key {quote(key)}{suggest(key, known)}"

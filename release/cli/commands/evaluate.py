@@ -49,9 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dataclasses import replace
-
-    from msgspec.structs import asdict
+    from dataclasses import asdict, replace
 
     from release.cli import summary
     from release.published.result import Release

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from msgspec.structs import asdict
+    from dataclasses import asdict
 
     from release import atomic, csvtext
     from release.published.result import Release

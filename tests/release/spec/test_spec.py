@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 
 from release import limits
 from release.errors import UserError
-from release.spec import load_spec, parse_spec, toml_key, toml_string
+from release.spec import load_spec, parse_spec
 from release.spec.domains import Grid, Span
+from release.spec.toml import toml_key, toml_string
 from release.text import fold
 
 STORED = Path(__file__).parents[1] / "fixtures" / "spec-1"

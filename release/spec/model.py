@@ -1,0 +1,90 @@
+"""A validated spec, and its meaning as JSON."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from release.spec.domains import Domain
+from release.spec.names import party_index
+from release.spec.schema import VERSION, FileSettings, OutOfRange, Settings
+
+COUNT_COLUMNS = ("count", "noisy_count")  # A release has these beside the spec's own.
+# Stated even at their defaults. Later keys are not, so that the first specs keep their digests.
+_ALWAYS_STATED = ("method", "digits", "key_bits", "keys", "join")
+
+
+@dataclass(frozen=True)
+class Column:
+    """One attribute: who holds it, its domain, and what becomes of values outside that."""
+
+    name: str
+    owner: int
+    domain: Domain
+    header: str | None = None  # Its heading in input files, where that is not its name.
+    missing: str | None = None  # The category that a missing value becomes.
+    missing_values: tuple[str, ...] = ()  # More ways to write a missing value.
+    out_of_range: OutOfRange = "error"
+    hierarchy: str | None = field(default=None, compare=False)  # The file it came from, for messages.
+
+    @property
+    def heading(self) -> str:
+        """What input files call the column."""
+        return self.header or self.name
+
+
+@dataclass(frozen=True)
+class Spec(Settings):
+    """A validated spec. Make one with `load_spec` or `parse_spec`."""
+
+    parties: tuple[str, str]
+    epsilon: float
+    id: str
+    class_column: str
+    classes: tuple[str, ...]
+    columns: tuple[Column, ...]
+    class_missing: str | None = None
+    # Each party's own affair: neither compared with the partner's nor published.
+    files: tuple[FileSettings, FileSettings] = field(default=(FileSettings(), FileSettings()), compare=False)
+
+    def owned_by(self, index: int) -> tuple[Column, ...]:
+        """The columns of the first (0) or second (1) party."""
+        return tuple(column for column in self.columns if column.owner == index)
+
+    def party_index(self, name: str) -> int:
+        """0 or 1, for a party's name."""
+        return party_index(self.parties, name)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The spec's meaning as JSON, which `parse_spec` reads back. Equal specs give equal dicts."""
+        settings = {
+            each.name: value
+            for each in fields(Settings)
+            if (value := getattr(self, each.name)) != each.default or each.name in _ALWAYS_STATED
+        }
+        return _stated(
+            version=VERSION,
+            parties=list(self.parties),
+            epsilon=self.epsilon,
+            id=self.id,
+            **settings,
+            **{"class": self._class_keys()},
+            columns={column.name: self._column_keys(column) for column in self.columns},
+            # The order numbers the cells, and neither JSON objects nor dict comparison keep it.
+            column_order=[column.name for column in self.columns],
+        )
+
+    def _class_keys(self) -> dict[str, Any]:
+        return _stated(column=self.class_column, values=list(self.classes), missing=self.class_missing)
+
+    def _column_keys(self, column: Column) -> dict[str, Any]:
+        return _stated(
+            owner=self.parties[column.owner],
+            header=column.header,
+            **column.domain.keys(),
+            out_of_range=column.out_of_range if column.domain.intervals else None,
+            missing=column.missing,
+            missing_values=list(column.missing_values) or None,
+        )
+
+
+def _stated(**settings: object) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}
