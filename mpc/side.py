@@ -13,6 +13,7 @@ from mpc.errors import BadMessage, Disagreement
 from mpc.meter import Usage
 from mpc.net.channel import Channel
 from mpc.numbers.randomness import SEED_BYTES, Stream
+from mpc.terminal import printable
 
 T = TypeVar("T")
 
@@ -109,4 +110,4 @@ def _spell(value: Any) -> str:
 
 def _show(text: str | None) -> str:
     """The partner's text, made safe for a terminal."""
-    return "nothing" if text is None else repr(text[:200])[1:-1]
+    return "nothing" if text is None else printable(text[:200])

@@ -15,8 +15,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-import msgpack
-
 from mpc.errors import BadMessage, LinkError, PartnerStopped
 from mpc.meter import Meter
 
@@ -27,9 +25,9 @@ _BEAT_SECONDS = 2.0
 _PATIENCE_SECONDS = 10.0
 _LINGER_SECONDS = 1.0
 _READ_BYTES = 1 << 18
-_HEARTBEAT, _STOP = msgpack.packb(None), msgpack.packb(False)
+_HEARTBEAT, _STOP = b"\xc0", b"\xc2"
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
-_BIN_HEADERS = {0xC4: 2, 0xC5: 3, 0xC6: 5}  # The bytes in the header of a `bin`, by its first byte.
+_LENGTH_BYTES = {0xC4: 1, 0xC5: 2, 0xC6: 4}  # A frame's first byte says how many bytes give its length.
 
 
 class Interrupted(PartnerStopped):
@@ -44,35 +42,36 @@ def framed_size(length: int) -> int:
     return length + (2 if length < 1 << 8 else 3 if length < 1 << 16 else 5)
 
 
+def _header(length: int) -> bytes:
+    tag = 0xC4 if length < 1 << 8 else 0xC5 if length < 1 << 16 else 0xC6
+    return bytes([tag]) + length.to_bytes(_LENGTH_BYTES[tag], "big")
+
+
 class Decoder:
     """Turns the bytes that arrive, however they are cut up, into frames. It raises only `LinkError`."""
 
     def __init__(self) -> None:
-        self._unpacker = msgpack.Unpacker(
-            max_buffer_size=MAX_FRAME + 2 * _READ_BYTES, max_array_len=0, max_map_len=0, max_str_len=0
-        )
-        self._fed = self._decoded = 0
-        self._header = b""  # The first bytes of the value that is still arriving.
+        self._waiting = bytearray()
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        self._fed += len(data)
-        try:
-            self._unpacker.feed(data)
-            for value in self._unpacker:
-                self._decoded, self._header = self._unpacker.tell(), b""
-                if value is False:
-                    raise PartnerStopped("the partner stopped; its own screen says why")
-                if isinstance(value, bytes) and len(value) <= MAX_FRAME:
-                    yield value
-                elif value is not None:
-                    raise ValueError
-            # msgpack judges a value only when it is whole. A bad one must not be waited for.
-            start = max(0, len(data) - (self._fed - self._decoded))
-            self._header = header = (self._header + data[start : start + 5])[:5]
-            if header and int.from_bytes(header[1 : _BIN_HEADERS[header[0]]], "big") > MAX_FRAME:
-                raise ValueError
-        except (KeyError, ValueError, OverflowError, msgpack.UnpackException):
-            raise BadMessage("the partner sent a frame that is malformed or too long") from None
+    def feed(self, data: bytes | memoryview) -> Iterator[bytes]:
+        waiting = self._waiting
+        waiting += data
+        while waiting:
+            if waiting.startswith(_HEARTBEAT):
+                del waiting[0]
+                continue
+            if waiting.startswith(_STOP):
+                raise PartnerStopped("the partner stopped; its own screen says why")
+            start = 1 + _LENGTH_BYTES.get(waiting[0], 0)
+            length = int.from_bytes(waiting[1:start], "big")
+            if start == 1 or length > MAX_FRAME:
+                raise BadMessage("the partner sent a frame that is malformed or too long")
+            if len(waiting) < start + length:
+                return
+            with memoryview(waiting) as view:
+                frame = bytes(view[start : start + length])
+            del waiting[: start + length]
+            yield frame
 
 
 class Channel:
@@ -86,7 +85,7 @@ class Channel:
         self.meter = Meter()
         self._sock, self._timeout = sock, timeout
         self._beat_seconds = min(_BEAT_SECONDS, timeout / 4)
-        self._decoder = Decoder()
+        self._decoder, self._arrived = Decoder(), memoryview(bytearray(_READ_BYTES))
         self._owner = threading.current_thread()
         self._unanswered_beats = 0
         self._inbox: deque[bytes] = deque()
@@ -100,16 +99,16 @@ class Channel:
         self._selector.register(sock, selectors.EVENT_READ)
         threading.Thread(target=self._beat, daemon=True).start()
 
-    def send(self, frame: bytes, *, continued: bool = False) -> None:
+    def send(self, frame: bytes | bytearray | memoryview, *, continued: bool = False) -> None:
         """Send one frame. A `continued` one is a further piece of a message, and opens no new round."""
-        if len(frame) > MAX_FRAME:
-            raise ValueError(f"a frame holds at most {MAX_FRAME:,} bytes, not {len(frame):,}")
+        if (length := memoryview(frame).nbytes) > MAX_FRAME:
+            raise ValueError(f"a frame holds at most {MAX_FRAME:,} bytes, not {length:,}")
         with self._lock:
-            self._outbox = memoryview(bytes(self._outbox) + msgpack.packb(frame))
+            self._outbox = memoryview(b"".join((self._outbox, _header(length), frame)))
             self._pump(want_frame=False)
-        self.meter.now.bytes_sent += framed_size(len(frame))
+        self.meter.now.bytes_sent += framed_size(length)
         self.meter.now.messages += 1
-        self.meter.sizes.append(len(frame))
+        self.meter.sizes.append(length)
         self._sent_last |= not continued
 
     def receive(self, *, continued: bool = False) -> bytes:
@@ -187,17 +186,17 @@ class Channel:
 
     def _read(self) -> bool:
         try:
-            data = self._sock.recv(_READ_BYTES)
+            count = self._sock.recv_into(self._arrived)
         except _WOULD_BLOCK:
             return False
         except OSError:
-            data = b""
-        if not data:
+            count = 0
+        if not count:
             self._failure = PartnerStopped("the connection to the partner was lost")
             return True
         self._unanswered_beats = 0
         try:
-            self._inbox.extend(self._decoder.feed(data))
+            self._inbox.extend(self._decoder.feed(self._arrived[:count]))
         except LinkError as error:
             self._failure = error
         return True

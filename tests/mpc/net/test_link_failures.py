@@ -6,10 +6,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import msgpack
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import msgpack
 
 import mpc
 from mpc.net import channel
@@ -52,19 +52,19 @@ def work(seconds):
     [b"\xc6" + (MAX_FRAME + 1).to_bytes(4), b"\xc6\xff\xff\xff\xff", b"\xdb\x00", b"\xc9", b"\xdd", b"\xc1"],
 )
 def test_an_oversized_or_foreign_frame_is_refused_at_its_header(link, start):
-    link[1].sendall(msgpack.packb(b"fine") + start)
+    link[1].sendall(msgpack.encode(b"fine") + start)
     with pytest.raises(mpc.BadMessage):
         play(listen, link[0], timeout=5)
 
 
 def test_the_longest_frame_passes():
-    stream, decoder = msgpack.packb(bytes(MAX_FRAME)) + msgpack.packb(b"next"), Decoder()
+    stream, decoder = msgpack.encode(bytes(MAX_FRAME)) + msgpack.encode(b"next"), Decoder()
     pieces = (stream[start : start + 200_000] for start in range(0, len(stream), 200_000))
     assert [len(frame) for piece in pieces for frame in decoder.feed(piece)] == [MAX_FRAME, 4]
 
 
 def test_a_truncated_frame_is_never_delivered(link):
-    link[1].sendall(msgpack.packb(b"whole") + msgpack.packb(b"truncated")[:-1])
+    link[1].sendall(msgpack.encode(b"whole") + msgpack.encode(b"truncated")[:-1])
     link[1].close()
     with contextlib.closing(Channel(link[0])) as ours:
         assert ours.receive() == b"whole"
@@ -94,9 +94,9 @@ def test_a_lost_partner_interrupts_local_work(link, monkeypatch, fate):
     monkeypatch.setattr(channel, "_PATIENCE_SECONDS", 0.1)
     monkeypatch.setattr(channel, "MAX_FRAME", 1000)
     if fate == "stops":
-        link[1].sendall(msgpack.packb(False))
+        link[1].sendall(msgpack.encode(False))
     if fate == "dies behind a backlog":
-        link[1].sendall(msgpack.packb(bytes(1000)) * 2)
+        link[1].sendall(msgpack.encode(bytes(1000)) * 2)
     if fate.startswith("dies"):
         link[1].close()
     with pytest.raises(channel.Interrupted, match="while this side was working"):
@@ -121,7 +121,7 @@ def test_nothing_is_interrupted_once_the_channel_is_closed(link, monkeypatch):
     ("greeting", "words"), [((1, "9.9", 1), r"9\.9.*0\."), ((77, "9.9", 1), "protocol 77")]
 )
 def test_another_version_is_named(link, greeting, words):
-    link[1].sendall(msgpack.packb(msgpack.packb(greeting)))
+    link[1].sendall(msgpack.encode(msgpack.encode(greeting)))
     with pytest.raises(mpc.Disagreement, match=words):
         play(lambda party, _: remote.greet(party), link[0])
 
@@ -134,7 +134,7 @@ VALUES = st.recursive(
         st.lists(inner, max_size=5) | st.dictionaries(st.sampled_from(Report.__struct_fields__), inner)
     ),
     max_leaves=8,
-).map(msgpack.packb)
+).map(msgpack.encode)
 GOOD = [
     (remote.Greeting, (1, "0.1.0", 1)),
     (Report, {"run": "a" * 16, "stage": "started", "epsilon": 1.0, "changed": ["data"], "nonce": b"n"}),
@@ -163,13 +163,13 @@ def decode(stream, size):
 @FUZZ
 @given(st.lists(st.none() | st.binary(max_size=300) | st.just(bytes(1 << 16))), st.integers(1, 999))
 def test_frames_arrive_however_the_stream_is_cut_up(values, size):
-    stream = b"".join(map(msgpack.packb, values))
+    stream = b"".join(map(msgpack.encode, values))
     size = max(size, len(stream) // 500)
     assert decode(stream, size) == ([value for value in values if value is not None], None)
 
 
 @FUZZ
-@given(st.lists(st.binary() | VALUES | damaged([msgpack.packb(b"x" * 9), msgpack.packb(b"y" * 300)])))
+@given(st.lists(st.binary() | VALUES | damaged([msgpack.encode(b"x" * 9), msgpack.encode(b"y" * 300)])))
 def test_the_frame_decoder_raises_only_our_errors(pieces):
     stream = b"".join(pieces)
     assert decode(stream, 1) == decode(stream, len(stream) + 1)
@@ -187,7 +187,7 @@ class Recorded:
     st.binary()
     | VALUES
     | st.just(b"\x81\xa1x" + b"\x91" * 100_000)
-    | damaged([msgpack.packb(v) for _, v in GOOD])
+    | damaged([msgpack.encode(v) for _, v in GOOD])
 )
 def test_the_message_decoders_raise_only_our_errors(frame):
     peer = mpc.Side(Recorded(frame), 0)
