@@ -7,6 +7,7 @@ import os
 import platform
 import statistics
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,9 +18,15 @@ import gmpy2
 import phe
 from tabulate import tabulate
 
+from release.outlook import duration
+
 Row = Mapping[str, Any]
 
 _PACKAGES = ("distdiffgen", "gmpy2", "phe", "numpy", "pandas", "scikit-learn")
+
+
+class Seconds(float):
+    """A time: a number in the JSON, and in minutes, hours or days in a table once it is long."""
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -90,18 +97,29 @@ class Report:
         self.note("\n\n".join(filter(None, [f"## {heading}", caption, body])))
 
     @contextmanager
-    def plot(self, name: str, description: str, rows: int = 1, columns: int = 1) -> Iterator[list[Any]]:
-        """Gives a flat list of matplotlib axes to draw on."""
+    def plot(
+        self, name: str, title: str, conditions: str, rows: int = 1, columns: int = 1
+    ) -> Iterator[list[Any]]:
+        """Gives a flat list of matplotlib axes to draw on.
+
+        A plot gets copied without its page, so it carries its `conditions`: the data, the keys and any cap.
+        """
         from matplotlib.figure import Figure
 
-        figure = Figure(figsize=(max(6.5, 4.4 * columns), 3.7 * rows), layout="constrained")
-        yield list(figure.subplots(rows, columns, squeeze=False).flat)
+        width = max(6.5, 4.4 * columns)
+        figure = Figure(figsize=(width, 3.7 * rows + 0.6), layout="constrained")
+        figure.suptitle(title, fontweight="bold")
+        below = figure.add_subfigure(figure.add_gridspec()[0])
+        below.suptitle(textwrap.fill(conditions, int(14 * width)), fontsize=9)
+        yield list(below.subplots(rows, columns, squeeze=False).flat)
         file = f"{self._name}-{name}.png"
         figure.savefig(self._folder / file, dpi=100)
-        self.note(f"![{description}]({file})")
+        self.note(f"![{title}]({file})")
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, Seconds):
+        return f"{value:.3g} s" if value < 120 else duration(value)
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     if isinstance(value, int) and not isinstance(value, bool):

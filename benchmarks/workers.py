@@ -29,7 +29,7 @@ class Tape(Channel):
         self.frames: list[bytes] = []
         self.playing: Any = None
 
-    def send(self, frame: bytes, *, continued: bool = False) -> None:
+    def send(self, frame: bytes | bytearray | memoryview, *, continued: bool = False) -> None:
         if self.playing is None:
             super().send(frame, continued=continued)
 

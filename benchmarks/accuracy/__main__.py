@@ -2,7 +2,7 @@
 
 Compares the paper's method, the default method, single-party DiffGen and k-anonymity, over the paper's grid
 of ε and h. The grid is simulated. One point of each method also runs securely, and must give the same
-release. docs/accuracy.md explains the method.
+release. docs/research/benchmarks.md explains the method.
 """
 
 import sys
@@ -15,9 +15,10 @@ from tqdm import tqdm
 
 from benchmarks import adult, report
 from benchmarks.accuracy import experiment, plots
-from benchmarks.accuracy.experiment import DEFAULT, DIFFGEN, METHODS, PAPER, Data, Mean, Point
-from release.methods.outcome import Outcome
-from release.published import evaluate
+from benchmarks.accuracy.experiment import METHODS, Data, Mean, Point
+from benchmarks.style import DEFAULT, DIFFGEN, K_ANONYMOUS, PAPER, cap
+from release import evaluate
+from release.algorithm import Outcome
 
 SECURE_EPSILON = 1.0
 FALSE_ALARM = 1e-4  # Of the test of the paper's noise.
@@ -45,7 +46,7 @@ FULL = Sizes((0.1, 0.25, 0.5, 1.0), (4, 7, 10, 13, 16), (5, 20, 60, 200, 1000), 
 QUICK = Sizes((0.1, 1.0), (4, 7), (5, 60), 5, 7, 512)
 
 
-def report_grid(out: report.Report, data: Data, sizes: Sizes, means: dict[Point, Mean]) -> None:
+def report_grid(out: report.Report, data: Data, name: str, sizes: Sizes, means: dict[Point, Mean]) -> None:
     ba = 100 * evaluate.score_raw(data.classes, data.positions, *data.test).accuracy
     la = 100 * evaluate.score_majority(np.bincount(data.classes)[None], data.test[0]).accuracy
     anonymous = {k: data.score_k_anonymous(k) for k in sizes.ks if k <= len(data.classes)}
@@ -70,8 +71,12 @@ def report_grid(out: report.Report, data: Data, sizes: Sizes, means: dict[Point,
         "The default method chooses its own settings. The others have their best h, chosen on the test rows, "
         "which flatters them.",
     )
-    plots.methods(out, means, {k: 100 * score.accuracy for k, score in anonymous.items()}, ba, la)
-    plots.grid(out, means, ba, la)
+    conditions = (
+        f"{name}, {len(data.classes):,} training rows. Means of {sizes.runs} releases, simulated "
+        f"without keys, with 95% intervals. {cap(data.problem.spec.max_cells)}"
+    )
+    plots.methods(out, conditions, means, {k: 100 * score.accuracy for k, score in anonymous.items()}, ba, la)
+    plots.grid(out, conditions, means, ba, la)
     for method in METHODS:
         rows = [
             {"ε": point.epsilon}
@@ -83,7 +88,7 @@ def report_grid(out: report.Report, data: Data, sizes: Sizes, means: dict[Point,
         ]
         out.table(method, rows)
     out.table(
-        "k-anonymous specialization",
+        K_ANONYMOUS,
         [
             {"k": k, "CA": 100 * score.accuracy, **gaps(100 * score.accuracy), "AUC": score.auc}
             for k, score in anonymous.items()
@@ -92,9 +97,12 @@ def report_grid(out: report.Report, data: Data, sizes: Sizes, means: dict[Point,
     )
 
 
-def report_secure(out: report.Report, data: Data, sizes: Sizes, random: np.random.Generator) -> list[str]:
+def report_secure(
+    out: report.Report, data: Data, name: str, sizes: Sizes, random: np.random.Generator
+) -> list[str]:
     """Runs one point of each method securely. Gives what is wrong."""
     points = Point(PAPER, SECURE_EPSILON, sizes.secure_h), Point(DEFAULT, SECURE_EPSILON)
+    key_bits = sizes.insecure_key_bits or experiment.KEY_BITS
     runs = {
         point: data.run_securely(point, (random.bytes(32), random.bytes(32)), sizes.insecure_key_bits)
         for point in tqdm(points, "secure runs", leave=False, disable=None)
@@ -112,14 +120,18 @@ def report_secure(out: report.Report, data: Data, sizes: Sizes, random: np.rando
             }
             for point, (outcome, same) in runs.items()
         ],
-        f"One release each, by two processes with {sizes.insecure_key_bits or experiment.KEY_BITS}-bit keys. "
+        f"One release each, by two processes with {key_bits}-bit keys. "
         "The simulation has the same seeds, and must give the same cut and the same counts.",
     )
     faults = [f"{point.method} differs from its simulation" for point, (_, same) in runs.items() if not same]
-    return faults + report_noise(out, data, runs[points[0]][0])
+    conditions = (
+        f"One release of {name} by our implementation of the paper's method: ε = {SECURE_EPSILON:g}, "
+        f"h = {sizes.secure_h}, {key_bits}-bit keys."
+    )
+    return faults + report_noise(out, data, runs[points[0]][0], conditions)
 
 
-def report_noise(out: report.Report, data: Data, outcome: Outcome) -> list[str]:
+def report_noise(out: report.Report, data: Data, outcome: Outcome, conditions: str) -> list[str]:
     scale, errors = 2 / SECURE_EPSILON, (outcome.noisy_counts - data.true_counts(outcome.cut)).ravel()
     fits = {
         tried: float(stats.kstest(errors, stats.laplace(scale=tried).cdf).pvalue)
@@ -132,7 +144,7 @@ def report_noise(out: report.Report, data: Data, outcome: Outcome) -> list[str]:
         f"{scale:g}. Their mean size is {np.abs(errors).mean():.2f}. A Kolmogorov-Smirnov test rejects a "
         f"scale if p is below {FALSE_ALARM:g}; the two wrong scales show its power.",
     )
-    plots.noise(out, errors, scale)
+    plots.noise(out, conditions, errors, scale)
     return [f"the paper's noise is not Laplace of scale {scale:g}"] if fits[scale] < FALSE_ALARM else []
 
 
@@ -151,11 +163,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.seed < 0:
         parser.error("--seed must not be negative")
     data = experiment.load(adult.data_folder(args))
-    out = report.Report(args.out, "accuracy", f"Accuracy on {adult.data_name(args)}", quick=args.quick)
+    name = adult.data_name(args)
+    out = report.Report(args.out, "accuracy", f"Accuracy on {name}", quick=args.quick)
     out.note(f"{len(data.classes):,} training rows and {len(data.test[0]):,} test rows; seed {args.seed}.")
     for_grid, for_secure = np.random.SeedSequence(args.seed).spawn(2)
-    report_grid(out, data, sizes, experiment.run_grid(data.folder, sizes.points(), sizes.runs, for_grid))
-    if faults := report_secure(out, data, sizes, np.random.default_rng(for_secure)):
+    means = experiment.run_grid(data.folder, sizes.points(), sizes.runs, for_grid)
+    report_grid(out, data, name, sizes, means)
+    if faults := report_secure(out, data, name, sizes, np.random.default_rng(for_secure)):
         sys.exit(f"failed: {'; '.join(faults)}")
 
 

@@ -13,6 +13,7 @@ from scipy import stats
 from tqdm import tqdm
 
 from benchmarks.accuracy import baselines
+from benchmarks.style import DEFAULT, DIFFGEN, PAPER
 from benchmarks.suite_tables import from_folder
 from release.methods.cut import Cut
 from release.methods.outcome import Outcome
@@ -21,7 +22,7 @@ from release.published import evaluate
 from release.session import one_machine as session
 from release.spec import Spec
 
-METHODS = DEFAULT, PAPER, DIFFGEN = "Default method", "Paper's method", "DiffGen"
+METHODS = DEFAULT, PAPER, DIFFGEN
 KEY_BITS = 2048
 
 

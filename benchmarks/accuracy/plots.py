@@ -7,22 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from benchmarks.accuracy.experiment import DEFAULT, DIFFGEN, METHODS, PAPER, Mean, Point, best_point
+from benchmarks.accuracy.experiment import METHODS, Mean, Point, best_point
 from benchmarks.report import Report
+from benchmarks.style import DEFAULT, DIFFGEN, K_ANONYMOUS, OUR_OWN, PAPER, STYLES
 
-COLOURS = {DEFAULT: "tab:red", PAPER: "tab:blue", DIFFGEN: "tab:green"}
+COLOURS = {method: style["color"] for method, style in STYLES.items()}
 LEGEND: dict[str, Any] = {"loc": "outside lower center", "ncols": 3, "frameon": False}
 
 
-def methods(out: Report, means: dict[Point, Mean], anonymous: dict[int, float], ba: float, la: float) -> None:
+def methods(
+    out: Report, conditions: str, means: dict[Point, Mean], anonymous: dict[int, float], ba: float, la: float
+) -> None:
     epsilons = sorted({point.epsilon for point in means})
-    with out.plot("methods", "Accuracy against ε, and of k-anonymous tables against k", columns=2) as panels:
+    title = "Accuracy against ε, and of k-anonymous tables against k"
+    with out.plot("methods", title, f"{conditions} {OUR_OWN}", columns=2) as panels:
         left, right = panels
         for method in METHODS:
             points = [best_point(means, method, epsilon) for epsilon in epsilons]
             label = method if method == DEFAULT else f"{method}, best h"
             _curve(left, epsilons, [means[point] for point in points], method, label)
-        right.plot(list(anonymous), list(anonymous.values()), "o-", color="gray", markersize=4)
+        right.plot(list(anonymous), list(anonymous.values()), markersize=4, **STYLES[K_ANONYMOUS])
         right.sharey(left)
         left.set(title="Differential privacy", xlabel="ε (smaller is more private)")
         right.set(title="k-anonymity", xlabel="k (larger is more private)")
@@ -34,9 +38,10 @@ def methods(out: Report, means: dict[Point, Mean], anonymous: dict[int, float], 
         left.figure.legend(**LEGEND)
 
 
-def grid(out: Report, means: dict[Point, Mean], ba: float, la: float) -> None:
+def grid(out: Report, conditions: str, means: dict[Point, Mean], ba: float, la: float) -> None:
     epsilons, hs = sorted({point.epsilon for point in means}), sorted({point.h for point in means if point.h})
-    with out.plot("grid", "Accuracy against h, for each ε", len(epsilons) // 2, 2) as panels:
+    title = "Accuracy against h, for each ε"
+    with out.plot("grid", title, f"{conditions} {OUR_OWN}", len(epsilons) // 2, 2) as panels:
         for axes, epsilon in zip(panels, epsilons, strict=True):
             level, margin, *_ = means[Point(DEFAULT, epsilon)]
             axes.axhline(level, color=COLOURS[DEFAULT], label=f"{DEFAULT}, its own settings")
@@ -49,21 +54,21 @@ def grid(out: Report, means: dict[Point, Mean], ba: float, la: float) -> None:
         panels[0].figure.legend(*panels[0].get_legend_handles_labels(), **LEGEND)
 
 
-def noise(out: Report, errors: NDArray[Any], scale: float) -> None:
-    with out.plot("noise", "The secure run's errors against the Laplace density") as (axes,):
+def noise(out: Report, conditions: str, errors: NDArray[Any], scale: float) -> None:
+    with out.plot("noise", "The secure run's errors against the Laplace density", conditions) as (axes,):
         edges = np.linspace(-5 * scale, 5 * scale, 42)
         heights = np.histogram(errors, edges)[0] / len(errors) / np.diff(edges)
-        axes.stairs(heights, edges, fill=True, alpha=0.5, label=f"secure run, {len(errors):,} counts")
+        axes.stairs(heights, edges, fill=True, color=COLOURS[PAPER], label=f"{len(errors):,} counts")
         xs = np.linspace(edges[0], edges[-1], 401)
         axes.plot(xs, stats.laplace.pdf(xs, scale=scale), color="black", label=f"Laplace, scale {scale:g}")
-        axes.set(xlabel="noisy count − true count", ylabel="density", title="The paper's noise")
+        axes.set(xlabel="noisy count − true count", ylabel="density")
         axes.legend(frameon=False)
 
 
 def _curve(axes: Any, xs: Sequence[float], means: Sequence[Mean], method: str, label: str) -> None:
     ys, margins = [mean.accuracy for mean in means], [mean.margin for mean in means]
-    style = "s--" if method == DIFFGEN else "o-"
-    axes.errorbar(xs, ys, margins, fmt=style, color=COLOURS[method], label=label, markersize=4, capsize=3)
+    style = "--" if method == DIFFGEN else "-"
+    axes.errorbar(xs, ys, margins, linestyle=style, label=label, markersize=4, capsize=3, **STYLES[method])
 
 
 def _frame(axes: Any, ba: float, la: float) -> None:

@@ -1,7 +1,7 @@
 """Audit the release algorithm's privacy: try to tell neighbouring tables apart from its outputs.
 
 Gives a lower confidence bound on each step's ε, for the public and for the partner, and holds it to that
-step's share of the ledger. Then it plants faults, which it must catch. docs/audit.md explains the method.
+step's share of the ledger. Then it plants faults, which it must catch. See docs/trust/audit.md.
 """
 
 import sys
@@ -85,14 +85,17 @@ def _row(case: Case, finding: Finding) -> report.Row:
 def _plot(out: report.Report, findings: Findings) -> None:
     backing = {"color": "white", "pad": 0}
     widest = 4  # In shares. A longer bar is cut off.
-    with out.plot("bounds", "Each bound as a multiple of what the ledger allows", columns=2) as panels:
-        figure = panels[0].figure
-        figure.set_size_inches(10, 7)
+    conditions = (
+        "Small made-up tables, simulated without keys. Above the dotted line, the real code. Below it, "
+        f"planted faults. Past 1, a leak. Bars are cut off at {widest}."
+    )
+    with out.plot("bounds", "Each bound as a multiple of what the ledger allows", conditions, 1, 2) as panels:
+        panels[0].figure.figure.set_size_inches(10, 7.5)
         for side, axes in enumerate(panels):
             for place, finding in enumerate(findings.values()):
                 bound, allowed = (finding.public, finding.partner)[side], (1 + side) * finding.share
                 ratio = bound / allowed if allowed else np.inf if bound else 0
-                axes.barh(place, min(ratio, widest), color="tab:red" if ratio > 1 else "tab:blue")
+                axes.barh(place, min(ratio, widest), color="darkred" if ratio > 1 else "darkgrey")
                 text = "∞" if np.isinf(ratio) else f"{ratio:.2f}"
                 axes.annotate(
                     text,
@@ -109,7 +112,6 @@ def _plot(out: report.Report, findings: Findings) -> None:
             )
             axes.set(xlabel=("bound ÷ share", "bound ÷ (2 × share)")[side], ylim=(len(findings) - 0.4, -0.6))
             axes.set_yticks(range(len(findings)), [_label(case) * (not side) for case in findings])
-        figure.suptitle("Above the dotted line, the real code. Below it, planted faults. Past 1, a leak.")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -1,8 +1,8 @@
 """What the protocols and a release cost, for the paper's construction and for ours, beside the cost model.
 
 Measures whole releases, estimates them on four links, sweeps each parameter, and follows run time up to a
-million rows. What is too slow to run is extrapolated, and marked. docs/efficiency.md explains the method.
-A full run takes about five minutes on two cores.
+million rows. What is too slow to run is extrapolated, and marked.
+docs/research/benchmarks.md has the method. A full run takes about five minutes on two cores.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ KEY = """\
 A figure marked * is extrapolated, as is a hollow point in a plot: its counts and bytes come from the cost
 model, and its time from the model at the speed of a measured run. CPU time and bytes are for both parties
 together, and each party has one core. Exponentiations are those of ciphertexts, apart from the ones inside
-encryption and decryption. "The paper" is our reading and implementation of it: no figure here is the paper's
-own."""
+encryption and decryption. The paper's method is our reading and implementation of it: no figure here is the
+paper's own. It counts as the default method does, unless it is marked "one scalar product a cell"."""
 
 
 def main(argv: Sequence[str] | None = None, sizes: Sizes | None = None) -> None:

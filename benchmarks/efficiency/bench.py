@@ -7,8 +7,6 @@ from benchmarks.report import Report
 from mpc import KeySpec
 from release.spec import Spec
 
-PAPER, PAPER_SELECTION, OURS = "The paper", "The paper's method, our counting", "Ours"
-
 
 @dataclass(frozen=True)
 class Sizes:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mpc import Usage
+from benchmarks.efficiency.plots import Point
+from benchmarks.report import Seconds
+from mpc import Cost
 from mpc.work import Work
-from release.cli.expectations import rough
+from release.outlook import duration, rough
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,17 @@ class Figures:
             self.cost + other.cost, self.model + other.model, self.extrapolated or other.extrapolated
         )
 
+    def point(self, unit: float) -> Point:
+        """`unit` is the seconds of one multiplication, in which the model prices work."""
+        cost, model = self.cost, self.model
+        spent = cost.cpu_seconds, cost.bytes_sent, cost.rounds
+        return Point(spent, (model.price * unit, model.bytes, model.rounds), self.extrapolated)
+
     def mark(self, value: Any) -> Any:
         """A table's cell. A measured number stays a number."""
         if not self.extrapolated:
             return value
+        if isinstance(value, Seconds):
+            return f"{duration(value)}*"
         text = value if isinstance(value, str) else f"{value:,}" if isinstance(value, int) else rough(value)
         return f"{text}*"

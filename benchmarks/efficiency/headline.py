@@ -1,8 +1,9 @@
 """One release by the paper's construction and by ours, and what each would take on other links."""
 
-from benchmarks.efficiency.bench import OURS, Bench
+from benchmarks.efficiency.bench import Bench
 from benchmarks.efficiency.releases import three_ways
 from benchmarks.report import encryption_seconds
+from benchmarks.style import DEFAULT
 from mpc.work import LAN, WAN, Link
 from release.cli.expectations import duration, size
 from release.methods.paper import SPECIALIZATIONS
@@ -34,11 +35,13 @@ def against_the_paper(bench: Bench) -> None:
     bench.page.table(
         f"A release of {bench.data_name}",
         rows,
-        f"{runs[OURS].course.rows:,} rows, ε = {bench.spec.epsilon:g}, {key.bits}-bit keys; one run each, in "
-        f"wall time from reading to writing. The paper's method has h = {SPECIALIZATIONS}, and ours its "
-        f"defaults. E is one `phe` encryption: {unit * 1000:.3g} ms. The paper's count step is extrapolated "
-        f"from scalar products of {bench.sizes.baseline_rows} rows. Its selection runs on our fast "
-        "encryption and comparison, which favours it.",
+        f"{runs[DEFAULT].course.rows:,} rows, ε = {bench.spec.epsilon:g}, {key.bits}-bit keys; one seeded "
+        "run each, in wall time from reading to writing. It compares the constructions: for the time of the "
+        "whole command over several runs, see `benchmarks.release`. The paper's method has "
+        f"h = {SPECIALIZATIONS}, and the default method chooses its own settings. E is one `phe` encryption: "
+        f"{unit * 1000:.3g} ms. The first row's counting is our extrapolation from scalar products of "
+        f"{bench.sizes.baseline_rows} rows. The paper's selection runs on our fast encryption and "
+        "comparison, which favours it.",
     )
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import mpc
 import protocols
 from benchmarks.efficiency import calls
-from benchmarks.efficiency.bench import OURS, PAPER, PAPER_SELECTION, Bench
+from benchmarks.efficiency.bench import Bench
 from benchmarks.efficiency.course import noted_release
 from benchmarks.efficiency.figures import Figures
+from benchmarks.style import DEFAULT, PAPER, PER_CELL
 from mpc import KeySpec, work
 from protocols import cost, plain
 from release.forecast import forecast
@@ -87,4 +88,4 @@ def with_method(spec: Spec, method: str, specializations: int | None = None) -> 
 def three_ways(bench: Bench, key: KeySpec) -> dict[str, Run]:
     """The paper's construction, its method on our counting, and our default, each with its own settings."""
     paper, ours = (measure(with_method(bench.spec, m), key, bench.files) for m in ("paper", "default"))
-    return {PAPER: as_published(bench, key, paper), PAPER_SELECTION: paper, OURS: ours}
+    return {PER_CELL: as_published(bench, key, paper), PAPER: paper, DEFAULT: ours}

@@ -3,7 +3,8 @@
 from fractions import Fraction
 
 from benchmarks.efficiency import plots, sweeps
-from benchmarks.efficiency.bench import OURS, PAPER, Bench
+from benchmarks.efficiency.bench import Bench
+from benchmarks.style import DEFAULT, PAPER
 from mpc.weights import floor_exp
 from protocols.steps.candidates import COIN_BITS, Candidates
 from release.privacy.ledger import rounding_charge
@@ -34,16 +35,16 @@ def _weight(method: str, digits: int, score: int) -> int:
 
 def error_against_cost(bench: Bench) -> None:
     series, xs = sweeps.digits_series(bench), sweeps.DIGITS
-    errors = {name: [worst_error(method, x) for x in xs] for name, method in sweeps.METHODS.items()}
+    errors = {name: [worst_error(method, x) for x in xs] for name, method in sweeps.SELECTIONS.items()}
     rows = [
         {
             "l": x,
             "Bound": 10.0**-x,
-            "Error, the paper": errors[PAPER][i],
-            "Error, ours": errors[OURS][i],
+            "Error, paper's method": errors[PAPER][i],
+            "Error, default method": errors[DEFAULT][i],
             "ε charged": float(rounding_charge(x)),
-            "kB, the paper": series[PAPER][i].mark(round(series[PAPER][i].cost.bytes_sent / 1000)),
-            "kB, ours": series[OURS][i].mark(round(series[OURS][i].cost.bytes_sent / 1000)),
+            "kB, paper's method": series[PAPER][i].mark(round(series[PAPER][i].cost.bytes_sent / 1000)),
+            "kB, default method": series[DEFAULT][i].mark(round(series[DEFAULT][i].cost.bytes_sent / 1000)),
         }
         for i, x in enumerate(xs)
     ]
@@ -55,17 +56,9 @@ def error_against_cost(bench: Bench) -> None:
         "charges each choice for the bound. The bytes are those of the sweep over l. The secure coin's own "
         "error, which l does not change, is left out.",
     )
-    with bench.page.plot("rounding", "The error of l, and what l costs", columns=2) as (by_digits, by_cost):
-        by_digits.plot(xs, [10.0**-x for x in xs], "--", color="dimgrey", label="bound")
-        for name, found in series.items():
-            sizes = [f.cost.bytes_sent / 1000 for f in found]
-            by_digits.plot(xs, errors[name], label=name, **plots.STYLES[name])
-            by_cost.plot(sizes, errors[name], color=plots.STYLES[name]["color"])
-            plots.points(by_cost, name, sizes, errors[name], [f.extrapolated for f in found])
-            for end in (0, -1):
-                where = sizes[end], errors[name][end]
-                by_cost.annotate(f"l = {xs[end]}", where, (8, -4), textcoords="offset points")
-        plots.frame(by_digits, "digits (l)", "relative error of a probability", xs, log_x=False)
-        plots.frame(by_cost, "kB for one choice", "", (10, 100, 1000, 10_000))
-        by_digits.legend(frameon=False)
-        by_digits.figure.suptitle("The error of l against its cost")
+    key = bench.sizes.sweep_key
+    conditions = (
+        f"The error is exact, for two candidates with scores up to {TOP}. The cost is that of one choice "
+        f"among 10 candidates with made-up scores, on {key.bits}-bit keys."
+    )
+    plots.rounding(bench.page, conditions, xs, errors, sweeps.points(series, [key] * len(xs)))

@@ -13,7 +13,7 @@ from release.reading.rows import read_text_columns
 from release.spec import Spec
 from release.spec.schema import FileSettings
 
-SETTINGS = "`specializations = 9`, `max_cells = 500`"
+SPECIALIZATIONS, MAX_CELLS = 9, 500
 PHASES = {
     "reading": ["reading"],
     "keys and matching": ["matching"],
@@ -26,7 +26,9 @@ PHASES = {
 def capped(spec: Spec) -> Spec:
     """A table of one size whatever the rows, for the files that `repeat` writes."""
     first, second = (FileSettings(decimal=settings.decimal) for settings in spec.files)
-    return replace(releases.with_method(spec, "default", 9), max_cells=500, files=(first, second))
+    return replace(
+        releases.with_method(spec, "default", SPECIALIZATIONS), max_cells=MAX_CELLS, files=(first, second)
+    )
 
 
 def repeat(spec: Spec, owner: int, source: Path, target: Path, rows: int) -> None:
@@ -66,16 +68,14 @@ def against_rows(bench: Bench) -> None:
         | {"CPU seconds": run.total.cost.cpu_seconds, "MB": run.total.cost.bytes_sent / 1e6}
         for i, run in enumerate(found)
     ]
+    conditions = (
+        f"The rows of {bench.data_name}, repeated. The default method with {SPECIALIZATIONS} "
+        f"specializations, capped at {MAX_CELLS} cells. {bench.sizes.release_key.bits}-bit keys."
+    )
     bench.page.table(
         "Run time against rows",
         rows,
-        f"The rows of {bench.data_name}, repeated; the default method with {SETTINGS}; "
-        f"{bench.sizes.release_key.bits}-bit keys. Wall seconds of the first party, all measured. Keys are "
-        "made while the file is read, and writing includes the estimate of `count`.",
+        f"{conditions} Wall seconds of the first party, all measured. Keys are made while the file is read, "
+        "and writing includes the estimate of `count`.",
     )
-    with bench.page.plot("scalability", "Run time against rows, by phase") as (axes,):
-        for (label, times), colour, marker in zip(seconds.items(), plots.COLOURS, "s^vDPo", strict=True):
-            axes.plot(xs, times, color=colour, marker=marker, label=label)
-        plots.frame(axes, "rows", "seconds, measured", xs)
-        axes.set_title("Run time against rows")
-        axes.figure.legend(loc="outside right center", frameon=False, reverse=True)
+    plots.phases(bench.page, conditions, xs, seconds)

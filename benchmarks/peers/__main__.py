@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.peers import tables
-from benchmarks.peers.contest import CONTESTANTS, ROOT, compete
+from benchmarks.peers.contest import CONTESTANTS, compete
 from benchmarks.peers.workloads import workloads
 
 
@@ -24,9 +24,9 @@ def main() -> None:
     parser.add_argument(
         "--environments",
         type=Path,
-        default=ROOT / ".peers",
+        default=Path(".peers"),
         metavar="FOLDER",
-        help="holds the virtual environments heu, tno and spu (default: .peers in the repository)",
+        help="holds the virtual environments heu, tno and spu (default: %(default)s)",
     )
     args = parser.parse_args()
     page = report.Report(args.out, "peers", "Beside other libraries", quick=args.quick)
@@ -48,7 +48,7 @@ def main() -> None:
         f"E is one `phe` encryption: {unit * 1000:.3g} ms, the median of a timing before each contestant "
         f"({min(units) * 1000:.3g} to {max(units) * 1000:.3g} ms). Cold is one run with its keys and tables, "
         "and varies with the luck of the search for primes. Warm is the median of later runs. "
-        "Traffic is both ways. `docs/peers.md` tells how each peer is tuned."
+        "Traffic is both ways. `docs/research/benchmarks.md` tells how each peer is tuned."
     )
     page.table(
         "Summary",

@@ -120,11 +120,14 @@ def compete(contestant: Contestant, workload: Workload, key_bits: int, environme
 def _ask(python: str, module: str, job: Job) -> tuple[str, list[Lap]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "answer.json")
+        # A peer's own environment gets the benchmarks alone: in a wheel, all of ours lies beside them.
+        Path(folder, "benchmarks").symlink_to(ROOT / "benchmarks")
+        paths = str(ROOT) if python == sys.executable else ""
         subprocess.run(
             [python, "-m", f"benchmarks.peers.{module}", path],
             input=json.dumps(job),
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             capture_output=True,
             encoding="utf-8",
             errors="replace",

@@ -18,9 +18,7 @@ def summary(workload: Workload, outcomes: Outcomes, unit: float) -> Row:
     left_out = [who for who in outcomes if who.paillier and who not in warm]
     return {
         "Workload": workload.title,
-        "Target, E": workload.target,
         "Ours, E": ours,
-        "Target met": workload.target and ("yes" if ours and ours <= workload.target else "NO"),
         "Best Paillier peer": (_name(best, outcomes) if best else "none")
         + " (some did not run)" * bool(left_out),
         "Peer, E": best and warm[best],

@@ -12,7 +12,6 @@ from protocols import plain
 
 class Workload(NamedTuple):
     title: str
-    target: float | None  # In E, for our default keys, warm.
     protocol: str
     public: dict[str, Any]
     inputs: list[Any]  # Fresh ones for each run: the first is cold, and the rest are warm.
@@ -24,29 +23,27 @@ def workloads(quick: bool) -> list[Workload]:
     def lists(length: int, bounds: tuple[int, int], runs: int) -> list[Any]:
         return [[source.choices(range(bound), k=length) for bound in bounds] for _ in range(runs)]
 
-    def table(rows: int, shape: tuple[int, int], target: float) -> Workload:
+    def table(rows: int, shape: tuple[int, int]) -> Workload:
         title = f"Cross-tabulation, {rows:,} rows, {shape[0]} × {shape[1]}"
-        return Workload(title, target, "cross_tabulate", {"shape": shape}, lists(rows, shape, 4))
+        return Workload(title, "cross_tabulate", {"shape": shape}, lists(rows, shape, 4))
 
     rows, candidates, top = 301 if quick else 30_162, 20 if quick else 1000, (1 << 64) - 1
     pairs = [[top, 0], [top, top], [0, top], [top, top - 1]]
     pairs += [[source.getrandbits(64), source.getrandbits(64)] for _ in range(0 if quick else 12)]
-    chosen = [
+    return [
         Workload(
-            f"0/1 scalar product, {rows:,} entries", 25, "scalar_product", {"bits": 1}, lists(rows, (2, 2), 6)
+            f"0/1 scalar product, {rows:,} entries", "scalar_product", {"bits": 1}, lists(rows, (2, 2), 6)
         ),
-        table(rows, (3, 5) if quick else (16, 64), 130),
-        table(203, (7, 2), 170) if quick else table(41_000, (71, 13), 170),
-        Workload("Comparison, 64 bits", 4, "greater", {"bits": 64}, pairs),
+        table(rows, (3, 5) if quick else (16, 64)),
+        table(203, (7, 2)) if quick else table(41_000, (71, 13)),
+        Workload("Comparison, 64 bits", "greater", {"bits": 64}, pairs),
         Workload(
             f"Exponential mechanism, {candidates:,} candidates a side, scores to {rows:,}",
-            12,
             "exponential_mechanism",
             {"epsilon": 0.02, "sensitivity": 1, "bounds": (0, rows)},
             lists(candidates, (rows + 1, rows + 1), 2 if quick else 10),
         ),
     ]
-    return [workload._replace(target=None) for workload in chosen] if quick else chosen
 
 
 def expected(workload: Workload, run: int, first: Any, second: Any) -> Any:

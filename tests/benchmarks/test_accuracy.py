@@ -38,7 +38,7 @@ def test_quick_run(data, tmp_path):
 def test_noise_of_the_wrong_scale_is_reported(data, tmp_path, monkeypatch):
     monkeypatch.setattr(report, "machine", dict)
     outcome = data.simulate(Point(PAPER, 4 * accuracy.SECURE_EPSILON, 12), (bytes(32), bytes(32)))
-    assert accuracy.report_noise(report.Report(tmp_path, "accuracy", ""), data, outcome)
+    assert accuracy.report_noise(report.Report(tmp_path, "accuracy", ""), data, outcome, "")
 
 
 def test_mean_has_students_interval():

@@ -11,9 +11,10 @@ import protocols
 from benchmarks import adult, paper_counts
 from benchmarks.efficiency import rounding
 from benchmarks.efficiency.__main__ import main
-from benchmarks.efficiency.bench import OURS, PAPER, Sizes
+from benchmarks.efficiency.bench import Sizes
 from benchmarks.efficiency.figures import Figures
-from mpc import KeySpec, Usage
+from benchmarks.style import DEFAULT, PAPER
+from mpc import Cost, KeySpec
 from mpc.work import Work
 from protocols import cost
 from protocols.steps.noise import Noise
@@ -84,8 +85,8 @@ def test_the_benchmark_writes_every_section(tmp_path, monkeypatch):
     assert paper["Counting"].endswith("*")
     assert not any("*" in str(row) for row in measured)
     swept = [row for rows in tables.values() for row in rows if "Model's kB" in row]
-    ran = [row for row in swept if not isinstance(row["CPU seconds"], str)]
-    assert {PAPER, OURS} < {row["Construction"] for row in ran}
+    ran = [row for row in swept if not isinstance(row["CPU time"], str)]
+    assert {PAPER, DEFAULT} < {row["Construction"] for row in ran}
     assert all(row["kB"].endswith("*") for row in swept if row not in ran)
     assert all(row["kB"] == pytest.approx(row["Model's kB"], rel=0.02, abs=1) for row in ran)
     assert [row["Rows"] for row in tables["Run time against rows"]] == [100, 700]

@@ -9,7 +9,7 @@ from benchmarks.peers.contest import CONTESTANTS, ROOT, Figures, compete
 from benchmarks.peers.workloads import Workload
 
 BY_NAME = {contestant.name: contestant for contestant in CONTESTANTS}
-COMPARISON = Workload("Comparison", 4, "greater", {"bits": 64}, [[2, 1], [1, 1], [1, 2], [3, 2]])
+COMPARISON = Workload("Comparison", "greater", {"bits": 64}, [[2, 1], [1, 1], [1, 2], [3, 2]])
 
 
 def test_a_quick_run_without_peers_checks_ours_and_phe(tmp_path):
@@ -67,9 +67,8 @@ def test_the_ratio_is_to_the_best_paillier_peer_and_every_loss_is_shown():
         ]
     }
     row = tables.summary(COMPARISON, outcomes, unit=2)
-    assert (row["Ours, E"], row["Target met"], row["Best Paillier peer"]) == (5, "NO", "TNO, DGK steps only")
+    assert (row["Ours, E"], row["Best Paillier peer"]) == (5, "TNO, DGK steps only")
     assert (row["Peer / ours"], row["Peer / ours with textbook keys"]) == (3, 0.5)
-    assert tables.summary(COMPARISON, outcomes, unit=2.5)["Target met"] == "yes"
     assert [list(row.values())[1:] for row in tables.losses(COMPARISON, outcomes, unit=2)] == [
         ["TNO, DGK steps only", None, None, 3, None],
         ["SPU Cheetah", 2, 4, None, None],
