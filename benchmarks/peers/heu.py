@@ -1,4 +1,10 @@
-"""SecretFlow's HEU: ZPaillier and Okamoto-Uchiyama, with every loop over ciphertexts inside the library."""
+"""SecretFlow's HEU: ZPaillier and Okamoto-Uchiyama, with every loop over ciphertexts inside the library.
+
+ZPaillier is the fastest of its Paillier schemes at encrypting and adding, ahead of IPCL, FPaillier and
+IcPaillier. `batch_select_sum` adds faster than `feature_wise_bucket_sum`. Each party builds its own tables,
+which counts as cold. HEU's random exponents are left as they are, in replies too: they have half the key's
+length in ZPaillier, and 110 bits in Okamoto-Uchiyama.
+"""
 
 from typing import Any
 

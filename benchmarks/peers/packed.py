@@ -3,6 +3,9 @@
 The asker packs several rows into a plaintext, one to a lane, each as a 1 in the slot of its code. For each
 lane and each code of its own, the answerer adds up the ciphertexts that have that code in that lane, and
 masks every lane of the sum. The parties then open their shares of the lanes that count.
+
+The number of lanes and the party that asks are chosen for each library, from its plaintext size and its price
+for a reply. The scalar product skips the answerer's zeros. Its time then shows their number, so ours may not.
 """
 
 import secrets

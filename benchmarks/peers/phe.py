@@ -1,4 +1,9 @@
-"""python-paillier on gmpy2, through its raw calls: no encoding, and no second obfuscation."""
+"""python-paillier on gmpy2, through its raw calls: no encoding, and no second obfuscation.
+
+"A row at a time" puts one row in each ciphertext. It runs on 200 rows: their cost is scaled to the whole
+table, and that of the replies is counted once. "Packed" runs in full. `phe` keeps no tables, so its one run
+without the making of keys is its warm figure.
+"""
 
 from typing import Any
 

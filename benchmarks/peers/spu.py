@@ -1,4 +1,13 @@
-"""SecretFlow's SPU with the two-party Cheetah protocol: two threads on a link in memory."""
+"""SecretFlow's SPU with the two-party Cheetah protocol: two threads on a link in memory.
+
+It is tuned as follows. Traffic is read from its profiler, with the result's shares added.
+
+- Inputs stay private to their owners, with the colocated optimization, so none is secret-shared first.
+- SoftSpoken oblivious transfer starts sooner than the default, Ferret, and is about as fast afterwards.
+- `disable_matmul_pack`: packing the replies costs more time than it saves, and needs large keys.
+- The scalar product has the smallest ring, of 32 bits. Tables are faster with four 16-bit counts in 64 bits.
+- The comparison needs 128 bits: 64 give wrong results for inputs far apart, such as 2⁶⁴ − 5 and 7.
+"""
 
 import json
 import re

@@ -1,4 +1,10 @@
-"""TNO's secure comparison, on a link in memory: the whole protocol, or only the steps on DGK ciphertexts."""
+"""TNO's secure comparison, on a link in memory: the whole protocol, or only the steps on DGK ciphertexts.
+
+The whole protocol compares two Paillier ciphertexts. Our workload is easier, as each input is in the clear at
+its owner. "DGK steps only" solves just that, with steps 4b, 4d and 4g to 4j, a plaintext field of 8 bits in
+place of 67, and no Paillier. Both run on gmpy2, with no decryption table. Traffic is the bare ciphertexts,
+without the library's serialization or HTTP.
+"""
 
 import asyncio
 import warnings
