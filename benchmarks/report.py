@@ -18,7 +18,7 @@ import gmpy2
 import phe
 from tabulate import tabulate
 
-from release.outlook import duration
+from release.cli.expectations import duration
 
 Row = Mapping[str, Any]
 

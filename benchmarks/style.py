@@ -1,6 +1,6 @@
 """What each method is called and how it is drawn, in every table and plot."""
 
-from release.paper_method import MAX_CELLS
+from release.methods.paper import MAX_CELLS
 
 DEFAULT = "Default method"
 PAPER = "Paper's method"  # `method = "paper"`, which counts as the default method does.

@@ -18,11 +18,11 @@ import pytest
 
 import mpc
 import protocols as p
-from mpc.channel import Channel
-from mpc.remote import PROTOCOL, greet
+from mpc.net.channel import Channel
+from mpc.run.remote import PROTOCOL, greet
 from release import parse_spec
-from release.replay import Report
-from release.session import run_local
+from release.session.one_machine import run_local
+from release.session.replay import Report
 
 PINNED = Path(__file__).with_name("wire.json")
 SEEDS = (b"1" * 32, b"2" * 32)

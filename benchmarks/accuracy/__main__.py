@@ -17,8 +17,8 @@ from benchmarks import adult, report
 from benchmarks.accuracy import experiment, plots
 from benchmarks.accuracy.experiment import METHODS, Data, Mean, Point
 from benchmarks.style import DEFAULT, DIFFGEN, K_ANONYMOUS, PAPER, cap
-from release import evaluate
-from release.algorithm import Outcome
+from release.methods.outcome import Outcome
+from release.published import evaluate
 
 SECURE_EPSILON = 1.0
 FALSE_ALARM = 1e-4  # Of the test of the paper's noise.

@@ -5,9 +5,9 @@ from typing import Any
 
 from benchmarks.efficiency.plots import Point
 from benchmarks.report import Seconds
-from mpc import Cost
+from mpc import Usage
 from mpc.work import Work
-from release.outlook import duration, rough
+from release.cli.expectations import duration, rough
 
 
 @dataclass(frozen=True)

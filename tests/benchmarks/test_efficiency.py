@@ -14,7 +14,7 @@ from benchmarks.efficiency.__main__ import main
 from benchmarks.efficiency.bench import Sizes
 from benchmarks.efficiency.figures import Figures
 from benchmarks.style import DEFAULT, PAPER
-from mpc import Cost, KeySpec
+from mpc import KeySpec, Usage
 from mpc.work import Work
 from protocols import cost
 from protocols.steps.noise import Noise
