@@ -1,4 +1,4 @@
-"""What each protocol costs, from its public sizes alone. docs/efficiency.md has the same formulas.
+"""What each protocol costs, from its public sizes alone. docs/protocols/cost.md has the same formulas.
 
 Each function is named after its protocol, and follows it step by step. `key` is a `mpc.KeySpec`. Add
 `mpc.work.setup(key)` once for a connection. Nothing here takes part in a protocol.

@@ -24,8 +24,8 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/protocols.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/protocols/library.md", "docs/protocols/cost.md"])
 def test_examples(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert "assert run_pair" in blocks[0]
+    assert blocks
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=ROOT, check=True)

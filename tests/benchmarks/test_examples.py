@@ -1,4 +1,4 @@
-"""The scripts in examples/ and docs/paper.md run as they stand, with full-size keys."""
+"""The scripts in examples/ and docs/research/paper.md run as they stand, with full-size keys."""
 
 import re
 import subprocess
@@ -22,7 +22,7 @@ def test_example(name):
 
 
 def test_the_ten_row_example():
-    page = (EXAMPLES.parent / "docs" / "paper.md").read_text("utf-8")
+    page = (EXAMPLES.parent / "docs/research/paper.md").read_text("utf-8")
     (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     winner, noisy = done.stdout.split()

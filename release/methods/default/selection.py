@@ -1,4 +1,4 @@
-"""The default method's selection. Both parties call `select`; docs/method.md argues each spend.
+"""The default method's selection. Both parties call `select`; docs/trust/method.md argues each spend.
 
 A round has two stages. The secure exponential mechanism chooses a party, and that party picks one of its
 own candidates. Each private step is a function of its own, which takes the ε that the ledger gave it.

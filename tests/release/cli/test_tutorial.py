@@ -31,7 +31,15 @@ def follow(page):
 
 def test_the_tutorial_goes_from_two_exports_to_a_scored_model(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert follow("tutorial.md") == ["demo", "init", "check", "check", "local", "evaluate", "generalize"]
+    assert follow("making/tutorial.md") == [
+        "demo",
+        "init",
+        "check",
+        "check",
+        "local",
+        "evaluate",
+        "generalize",
+    ]
     assert float(re.search(r"([\d.]+)% right", capsys.readouterr().out)[1]) > 65  # Guessing gives 50.
     table, applicants = pd.read_csv("loans/release.csv"), pd.read_csv("applicants.csv")
     assert len(applicants.merge(table, on=list(table)[:-2])) == demo.TEST_PEOPLE
@@ -40,6 +48,6 @@ def test_the_tutorial_goes_from_two_exports_to_a_scored_model(tmp_path, monkeypa
 def test_the_example_of_the_api(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_folder("example", demo.files())
-    follow("api.md")
+    follow("using/python.md")
     assert float(capsys.readouterr().out.split()[0]) > 0.65
     assert Release.load("from-python").guarantee.epsilon == 1
