@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from release.methods import paper as paper_method
-from release.methods.cut import Cut, Indices, parts
+from release.methods.cut import Cut, Indices
 from release.methods.scores import counts_between, impurity, max_score
 from release.spec import Column, Spec
 from release.spec.domains import Domain, Span
@@ -31,7 +31,7 @@ def diffgen(
         return int(np.argmax(rate * scores + random.gumbel(size=len(scores))))
 
     def offer(column: Column, node: Span) -> None:
-        if parts(column.domain, node):
+        if column.domain.parts(node):
             edges, counts = _splits(column.domain, node, positions[column.name], classes, len(spec.classes))
             chosen = draw(scores := max_score(counts))
             candidates.append((column, edges[chosen], int(scores[chosen])))
@@ -65,7 +65,7 @@ def k_anonymous(spec: Spec, classes: Indices, positions: Positions, k: int) -> C
 
     def offer(name: str, node: Span) -> None:
         domain = next(column.domain for column in spec.columns if column.name == name)
-        if parts(domain, node):
+        if domain.parts(node):
             edges, counts = _splits(domain, node, positions[name], classes, len(spec.classes))
             drops = impurity(counts.sum(axis=1)) - impurity(counts).sum(axis=0)
             if drops.max() > 0:

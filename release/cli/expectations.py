@@ -9,7 +9,6 @@ from release.methods import method_of
 from release.privacy.guarantee import disclosure
 from release.published.report import MARGIN
 from release.spec import Spec
-from release.spec.domains import Grid
 from release.text import quote
 
 
@@ -42,7 +41,7 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
             "Give it a smaller step, or list its values."
         )
         for column in spec.columns
-        if isinstance(column.domain, Grid) and column.domain.intervals == 1
+        if column.domain.intervals == 1
     ]
     guarantee = method_of(spec).guarantee()
     promises = [

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mpc.work import TELL, Work, total
 from protocols import cost
-from release.methods.cut import Cut, parts
+from release.methods.cut import Cut
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -69,7 +69,7 @@ def split_in_turn(
             for number, column in enumerate(spec.columns)
             if (free := room(cut, column))
             for node in cut.nodes[column.name]
-            if 0 < parts(column.domain, node) <= free + 1
+            if 0 < column.domain.parts(node) <= free + 1
         ]
         if not options:
             break

@@ -61,8 +61,7 @@ class Cut:
 
     def halve(self, column: Column, node: Span) -> Cut:
         """This cut, with one node split with no look at the data: into its children, or in the middle."""
-        edges = [child.start for child in column.domain.children(node)]
-        return self.split(column.name, edges or [(node.start + node.stop) // 2])
+        return self.split(column.name, column.domain.blind_split(node))
 
     def room(self, name: str, most_cells: int) -> int:
         """How many nodes the column may gain before the table passes `most_cells`."""
@@ -85,13 +84,6 @@ class Cut:
                 codes *= len(nodes)
                 codes += self.index(name, positions[name])
         return codes
-
-
-def parts(domain: Domain, node: Span) -> int:
-    """How many children one specialization gives the node: 0 if it can have none."""
-    if children := domain.children(node):
-        return len(children)
-    return 2 if domain.is_interval(node) and node.stop - node.start > 1 else 0
 
 
 def levels_of(domain: Domain, nodes: Sequence[Span], edges: Sequence[int]) -> int:

@@ -19,12 +19,12 @@ from protocols.steps.candidates import Candidates
 from protocols.steps.noise import NOISE_ERROR
 from release.errors import UserError
 from release.methods.course import Contest, Course, rounds_work, split_in_turn
-from release.methods.cut import Cut, Indices, cell_limit, levels_of, parts
+from release.methods.cut import Cut, Indices, cell_limit, levels_of
 from release.methods.generalizing import Generalizing
 from release.methods.scores import counts_between, max_score
 from release.privacy.guarantee import PICK_ERROR, Terms, delta_of_distance
 from release.privacy.ledger import as_written, check_digits, rounding_charge
-from release.spec.domains import Grid, Span
+from release.spec.domains import Span
 
 if TYPE_CHECKING:
     from mpc import KeySpec, Side
@@ -108,7 +108,7 @@ def most_rounds(spec: Spec) -> int:
 
 def least_choice(spec: Spec) -> Fraction:
     """ε′ = ε / (2(A + 2h)), with A numeric columns. Every choice gets it, and there are at most A + 2h."""
-    numeric = sum(isinstance(column.domain, Grid) for column in spec.columns)
+    numeric = sum(column.domain.intervals > 0 for column in spec.columns)
     return as_written(spec.epsilon) / (2 * max(numeric + 2 * most_rounds(spec), 1))
 
 
@@ -151,7 +151,7 @@ def select(
 
     def prepare(column: Column, nodes: list[Span], step: str, round: int | None = None) -> None:
         """Score nodes new to the cut. They hold different rows, so their split points share one ε′."""
-        nodes = [node for node in nodes if parts(column.domain, node)]
+        nodes = [node for node in nodes if column.domain.parts(node)]
         if any(not column.domain.children(node) for node in nodes):
             allowed = ledger.spend(step, epsilon, round)
         if column.owner != party.index:
@@ -194,5 +194,5 @@ def _eligible(cut: Cut, columns: tuple[Column, ...], max_cells: int) -> list[tup
     eligible = []
     for column in columns:
         nodes, room = cut.nodes[column.name], cut.room(column.name, max_cells)
-        eligible += [(column, node) for node in nodes if 0 < parts(column.domain, node) - 1 <= room]
+        eligible += [(column, node) for node in nodes if 0 < column.domain.parts(node) - 1 <= room]
     return eligible

@@ -13,7 +13,6 @@ from benchmarks.accuracy import __main__ as accuracy
 from benchmarks.accuracy import baselines, experiment
 from benchmarks.accuracy.experiment import PAPER, Point
 from release import parse_spec
-from release.methods.cut import parts
 from release.methods.simulation import simulate_tables
 from release.reading.table import Table
 
@@ -56,7 +55,7 @@ def test_k_anonymous_is_as_fine_as_k_allows(data, k):
     assert len(cut.nodes["salary"]) > 1
     for column in data.problem.spec.columns:
         for node in cut.nodes[column.name]:
-            if parts(column.domain, node) and (children := column.domain.children(node)):
+            if column.domain.parts(node) and (children := column.domain.children(node)):
                 assert smallest(cut.split(column.name, [child.start for child in children])) < k
 
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from release.methods.cut import parts
-from release.spec.domains import Domain, Grid, Span
+from release.spec.domains import Domain, Span
 
 NODE_MEASURE = (
     2**12
@@ -56,7 +55,7 @@ def _split(domain: Domain, node: Span, points: int, measure: int) -> Iterator[Sp
     if children := domain.children(node):
         edges = np.array([[node.start, *(child.stop for child in children)]])
         yield Splits(edges, np.array([measure]), 1, children)
-    elif isinstance(domain, Grid) and parts(domain, node):
+    elif domain.parts(node):
         inside, weights = split_points(domain, node, points)
         edges = np.column_stack([np.full_like(inside, node.start), inside, np.full_like(inside, node.stop)])
         yield Splits(edges, -(-measure * weights // weights.sum()), 1)
@@ -71,10 +70,10 @@ def _deeper(domain: Domain, splits: Splits, points: int) -> Iterator[Splits]:
 
 
 def _deeper_size(domain: Domain, splits: Splits) -> int:
-    return sum(splits.added + count for child in splits.children if (count := parts(domain, child)))
+    return sum(splits.added + count for child in splits.children if (count := domain.parts(child)))
 
 
-def split_points(grid: Grid, node: Span, points: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def split_points(domain: Domain, node: Span, points: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """About `points` positions strictly inside an interval, and the weight of each.
 
     Half are evenly spaced, and weigh less near the ends, where they would cut off a sliver. Half are at
@@ -85,8 +84,7 @@ def split_points(grid: Grid, node: Span, points: int) -> tuple[NDArray[np.int64]
     odd = 2 * np.arange(count) + 1
     found = [node.start + 1 + odd * (node.stop - node.start - 1) // (2 * count)]
     weights = [odd * (2 * count - odd)]
-    zero = -grid.scaled[0] / grid.scaled[2]  # Its position, which may be off the grid.
-    for sign in 1, -1:
+    for sign, zero in [] if domain.zero is None else [(1, domain.zero), (-1, domain.zero)]:
         near, far = sorted((sign * (node.start - zero), sign * (node.stop - zero)))
         if far > (near := max(near, 1)):
             ratio = far / near

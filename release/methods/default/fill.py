@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from release.methods.cut import Cut, parts
+from release.methods.cut import Cut
 from release.methods.default.settings import Settings
 from release.spec import Column
 from release.spec.domains import Span
@@ -21,7 +21,7 @@ def fill(settings: Settings, cut: Cut) -> Cut:
     chosen = {name for name, nodes in cut.nodes.items() if len(nodes) > 1}
 
     def whole(column: Column, node: Span) -> bool:
-        return node == column.domain.root and parts(column.domain, node) > 0
+        return node == column.domain.root and column.domain.parts(node) > 0
 
     # A table with every column has every such pattern. That is worth more cells than a part of them is.
     opened = _split_while(settings, cut, whole, settings.max_cells)
@@ -42,7 +42,7 @@ def _split_while(settings: Settings, cut: Cut, wanted: Callable[[Column, Span], 
             options += [
                 (len(nodes), count, node.start - node.stop, number, node)
                 for node in (nodes if room and len(nodes) < MOST_NODES else ())
-                if 0 < (count := parts(column.domain, node)) <= room + 1 and wanted(column, node)
+                if 0 < (count := column.domain.parts(node)) <= room + 1 and wanted(column, node)
             ]
         if not options:
             return cut

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from mpc import BadMessage, weights
 from mpc.numbers import samplers
-from release.methods.cut import Cut, levels_of, parts
+from release.methods.cut import Cut, levels_of
 from release.methods.default.candidates import MOST_LEVELS, NODE_MEASURE, Splits, splits_of
 from release.methods.default.fill import fill
 from release.methods.default.settings import PARTY_SHARE, ROWS_SHARE, Settings
@@ -214,4 +214,4 @@ def _still_able(settings: Settings, cut: Cut, owners: list[int]) -> list[int]:
 
 def _has_room(settings: Settings, cut: Cut, column: Column, most_effort: int | None = None) -> bool:
     room = settings.room(cut, column, most_effort=most_effort)
-    return any(0 < parts(column.domain, node) <= room + 1 for node in cut.nodes[column.name])
+    return any(0 < column.domain.parts(node) <= room + 1 for node in cut.nodes[column.name])
