@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from release.api import local, simulate
     from release.errors import UserError
-    from release.published.result import Release
+    from release.published.release import Release
     from release.spec import Spec, load_spec, parse_spec
 
 __all__ = ["Release", "Spec", "UserError", "load_spec", "local", "parse_spec", "simulate"]
 _MODULES = {
-    "Release": "published.result",
+    "Release": "published.release",
     "Spec": "spec",
     "UserError": "errors",
     "load_spec": "spec",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from release.errors import UserError
-from release.published.result import Release
+from release.published.release import Release
 from release.reading.table import Source
 from release.session.one_machine import run_local, run_simulated
 from release.spec import Spec, load_spec, parse_spec

@@ -7,7 +7,7 @@ from typing import Any, cast
 import mpc
 from protocols import Backend
 from release.methods.course import Contest, Course
-from release.published.result import Release
+from release.published.release import Release
 from release.reading.table import Source
 from release.session.one_machine import take_part
 from release.spec import Spec

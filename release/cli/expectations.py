@@ -7,7 +7,7 @@ from release.cli.summary import columns, paragraph
 from release.forecast import forecast, likely_course
 from release.methods import method_of
 from release.privacy.guarantee import disclosure
-from release.published.report import MARGIN
+from release.published.margins import MARGIN
 from release.spec import Spec
 from release.text import quote
 

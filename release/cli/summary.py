@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from release.published.counts import labels
-from release.published.evaluate import cell_nodes
-from release.published.report import MARGIN, head_count
+from release.published.cells import cell_nodes, labels
+from release.published.margins import MARGIN, head_count
 from release.spec import COUNT_COLUMNS
 
 if TYPE_CHECKING:
     import mpc
-    from release.published.result import Release
+    from release.published.release import Release
 
 WIDTH = 100
 NODES_SHOWN = 8

@@ -12,17 +12,9 @@ from release.errors import UserError
 from release.methods import method_of
 from release.methods.cut import Cut
 from release.methods.outcome import Outcome
+from release.published.cells import labels
 from release.spec import COUNT_COLUMNS, Spec
 from release.text import fold, quote
-
-
-def attribute_labels(spec: Spec, cut: Cut) -> dict[str, list[str]]:
-    return {each.name: list(map(each.domain.label, cut.nodes[each.name])) for each in spec.columns}
-
-
-def labels(spec: Spec, cut: Cut) -> dict[str, list[str]]:
-    """The values of each attribute, then of the class. Their product, in order, is the table's rows."""
-    return {**attribute_labels(spec, cut), spec.class_column: list(spec.classes)}
 
 
 def encode(spec: Spec, outcome: Outcome) -> bytes:

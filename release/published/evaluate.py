@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 
 from release.errors import UserError
 from release.methods.cut import Cut, Indices
+from release.published.cells import cell_nodes, occupied
 
-Positions = Mapping[str, Indices]
 LEAST_LEAF = 0.002  # The share of the training weight in a leaf: enough that noise alone makes few leaves.
 
 
@@ -47,14 +47,13 @@ class Score:
         present = np.flatnonzero(self.truth.any(axis=0))
         if len(present) < 2:
             return None
-        everyone = self.truth.sum(axis=1)
-        areas = []
-        for label in present:
-            # The chance that a row of the class outranks a row of another, with a tie counting half.
-            rank = np.unique(self.shares[:, label], return_inverse=True)[1]
-            inside = np.bincount(rank, weights=self.truth[:, label])
-            outside = np.bincount(rank, weights=everyone) - inside
-            areas.append((inside * (outside.cumsum() - outside / 2)).sum() / inside.sum() / outside.sum())
+        from sklearn.metrics import roc_auc_score
+
+        groups, classes = np.nonzero(self.truth)
+        rows = self.truth[groups, classes]
+        areas = [
+            roc_auc_score(classes == each, self.shares[groups, each], sample_weight=rows) for each in present
+        ]
         return float(np.mean(areas))
 
     def __repr__(self) -> str:
@@ -71,9 +70,11 @@ class Evaluation:
     rows: int
 
 
-def score_release(cut: Cut, counts: NDArray[Any], classes: Indices, positions: Positions) -> Score:
+def score_release(
+    cut: Cut, counts: NDArray[Any], classes: Indices, positions: Mapping[str, Indices]
+) -> Score:
     """CA. `counts` has shape (cells, classes), and a negative one counts as 0."""
-    features, labels, weights = training_set(cut, counts)
+    features, labels, weights = occupied(cut, counts)
     if not len(labels):
         return score_majority(counts, classes)
     # The tree can only tell cells apart, so it is asked once about each cell that has test rows.
@@ -85,7 +86,10 @@ def score_release(cut: Cut, counts: NDArray[Any], classes: Indices, positions: P
 
 
 def score_raw(
-    train_classes: Indices, train_positions: Positions, classes: Indices, positions: Positions
+    train_classes: Indices,
+    train_positions: Mapping[str, Indices],
+    classes: Indices,
+    positions: Mapping[str, Indices],
 ) -> Score:
     """BA. The tree sees each value's position: a leaf of its taxonomy, or a step of its range."""
     class_count = int(max(train_classes.max(), classes.max())) + 1
@@ -100,20 +104,6 @@ def score_majority(counts: NDArray[Any], classes: Indices) -> Score:
     class_count = counts.shape[1]
     shares = np.eye(class_count)[[counts.sum(axis=0).argmax()]]
     return Score(shares, np.bincount(classes, minlength=class_count)[np.newaxis])
-
-
-def training_set(cut: Cut, counts: NDArray[Any]) -> tuple[Indices, Indices, NDArray[Any]]:
-    """(node numbers, class number, count) of each cell and class whose count is above 0."""
-    cells, labels = np.nonzero(counts > 0)
-    return cell_nodes(cut, cells), labels, counts[cells, labels]
-
-
-def cell_nodes(cut: Cut, cells: Indices) -> Indices:
-    """For each of these cells, the number of its node in each column. The last column varies fastest."""
-    numbers = np.empty((len(cells), len(cut.nodes)), dtype=np.int64)
-    for column, nodes in reversed(list(enumerate(cut.nodes.values()))):
-        cells, numbers[:, column] = np.divmod(cells, len(nodes))
-    return numbers
 
 
 def classifier() -> Any:

@@ -7,7 +7,7 @@ import mpc
 import protocols
 from protocols import Backend, plain
 from release.methods import method_of
-from release.published.result import Release
+from release.published.release import Release
 from release.reading.table import Source, read_table
 from release.session.agreement import agree_on_spec
 from release.session.join import match

@@ -25,7 +25,7 @@ from release.atomic import check_free, write_folder
 from release.errors import UserError
 from release.methods import method_of
 from release.privacy.account import Account, Entry
-from release.published.result import Release
+from release.published.release import Release
 from release.reading.table import Source, Table
 from release.session import delivery, replay
 from release.session.agreement import agree_on_spec, digest_spec

@@ -15,7 +15,7 @@ from release.atomic import check_free
 from release.errors import UserError
 from release.methods import method_of
 from release.privacy.guarantee import disclosure
-from release.published.result import Release
+from release.published.release import Release
 from release.reading.table import Table, read_table
 from release.session import delivery
 from release.session.one_machine import key_options

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     from dataclasses import asdict, replace
 
     from release.cli import summary
-    from release.published.result import Release
+    from release.published.release import Release
     from release.spec import load_spec
 
     release = Release.load(args.release)

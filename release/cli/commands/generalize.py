@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     from dataclasses import asdict
 
     from release import atomic, csvtext
-    from release.published.result import Release
+    from release.published.release import Release
 
     if args.out:
         if args.out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".tsv"):

@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 
-from release.published import report
+from release.published import margins
 
 
 class Page(HTMLParser):
@@ -43,7 +43,7 @@ def test_the_page_has_the_cut_the_shares_the_budget_and_the_guarantee(made_up):
 def test_the_margin_holds_about_nineteen_times_in_twenty():
     noise = np.random.default_rng(0).laplace(size=(2, 100_000))
     for sample in (noise[0], noise.sum(axis=0)):
-        assert 0.94 < (abs(sample) <= report.MARGIN * sample.std()).mean() < 0.96  # Seeded: no false alarms.
+        assert 0.94 < (abs(sample) <= margins.MARGIN * sample.std()).mean() < 0.96  # Seeded: no false alarms.
 
 
 def test_a_spec_can_add_no_markup_and_the_page_loads_nothing(made_up):

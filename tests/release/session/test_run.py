@@ -27,7 +27,7 @@ from release import cli
 from release.errors import UserError
 from release.methods import Method, method_of
 from release.privacy.account import Account
-from release.published.result import Release
+from release.published.release import Release
 from release.reading.table import Table
 from release.session import one_machine as session
 from release.session import replay
