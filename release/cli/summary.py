@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mpc.terminal import printable
 from release.published.cells import cell_nodes, labels
 from release.published.margins import MARGIN, head_count
 from release.spec import COUNT_COLUMNS
@@ -26,7 +27,7 @@ PHASES = ("reading", "matching", "selection", "counting", "estimating")
 
 def columns(rows: Sequence[Sequence[str]], numbers: int = 0) -> str:
     """An indented table whose last `numbers` columns are set to the right."""
-    rows = [[_printable(text) for text in row] for row in rows]
+    rows = [[printable(text) for text in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = "<" * (len(widths) - numbers) + ">" * numbers
     return "\n".join(
@@ -117,7 +118,3 @@ def saved(release: Release, folder: Path) -> str:
 
 def paragraph(text: str, indent: str = "") -> str:
     return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=indent * 2)
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)[1:-1]

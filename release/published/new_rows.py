@@ -10,6 +10,7 @@ import numpy as np
 from release.errors import UserError
 from release.methods.cut import Cut
 from release.published.cells import attribute_labels, categorical
+from release.reading.problems import SettingNeeded
 from release.reading.table import Positions, Source, read_rows, read_table
 from release.spec import Spec
 from release.spec.schema import FileSettings
@@ -26,6 +27,10 @@ class FileOptions(TypedDict, total=False):
     encoding: str | None
     separator: str | None
     sheet: str | None
+
+
+class SpecSettingNeeded(UserError):
+    """One party's file needs a setting under the spec's `[files]`, which a release does not publish."""
 
 
 class NewRows(NamedTuple):
@@ -47,7 +52,10 @@ def read_raw(
         return read(train, spec, options, need_class=True)[1:]
     if len(train) != 2:
         raise UserError("raw training rows are one table with every column, or one table from each party")
-    first, second = (read_table(source, spec, index) for index, source in enumerate(train))
+    try:
+        first, second = (read_table(source, spec, index) for index, source in enumerate(train))
+    except SettingNeeded as error:
+        raise SpecSettingNeeded(str(error)) from None
     common, *rows = np.intersect1d(first.ids, second.ids, assume_unique=True, return_indices=True)
     if not len(common):
         raise UserError("the two tables of raw training rows have no ID in common")

@@ -52,6 +52,7 @@ def run(args: argparse.Namespace) -> None:
     from dataclasses import asdict, replace
 
     from release.cli import summary
+    from release.published.new_rows import SpecSettingNeeded
     from release.published.release import Release
     from release.spec import load_spec
 
@@ -61,8 +62,8 @@ def run(args: argparse.Namespace) -> None:
     train = args.train[0] if args.train and len(args.train) == 1 else args.train
     try:
         result = release.evaluate(args.test, train, **asdict(file_settings(args)))
-    except UserError as error:
-        if "[files." in str(error) and not args.spec:
+    except SpecSettingNeeded as error:
+        if not args.spec:
             raise UserError(f"{error}\nThen name that spec with --spec.") from None
         raise
     scores = {name: score for name in MEANINGS if (score := getattr(result, name.lower()))}

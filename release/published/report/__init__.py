@@ -8,7 +8,6 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-
 from release.privacy.guarantee import disclosure
 from release.published.report import table
 
