@@ -1,6 +1,7 @@
 """Which reader a source needs. A file's first bytes decide, not its name."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,41 +9,82 @@ import numpy as np
 
 from release import limits
 from release.errors import UserError
+from release.reading.compressed import unpack
 from release.reading.delimited import read_delimited
 from release.reading.sheet import Request, Sheet
 from release.text import read_bytes
 
-_WORKBOOK = (
-    b"PK\x03\x04",
-    b"\xd0\xcf\x11\xe0",
-)  # Zip; and the container of xls and of workbooks with a password.
-_COMPRESSED = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_START_BYTES = 512
+# Each pattern needs a byte that no text has, or is too long to be a heading by chance.
+_SIGNATURES = {
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",  # Zip; the container of xls, and of xlsx with a password.
+    "Parquet": rb"PAR1.*\0",
+    "Feather": rb"ARROW1\0\0|\xff\xff\xff\xff",
+    "Stata": rb"<stata_dta>|[h-s][\x01\x02]\x01",
+    "SPSS": rb"\$FL[23]@\(#\)",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+}
+_NOT_READ = {
+    "a tar archive: unpack it first": rb".{257}ustar[\0 ]",
+    "compressed in a way that is not read: unpack it first": rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
+    "a PDF document: export the table as CSV": rb"%PDF-\d",
+    "an SQLite database: export the table as CSV or Parquet": rb"SQLite format 3\0",
+    "R data: write the table as CSV or Parquet": rb"(RD[XAB]\d\n)?X\n\0\0\0",
+    "ORC, Avro or the first version of Feather: write the table as Parquet": rb"(ORC|Obj\x01|FEA1).*\0",
+}
 
 
 def read_sheet(source: object, request: Request) -> Sheet:
-    """The requested columns of a file or a DataFrame, as text."""
+    """The requested columns of a file, a folder of Parquet parts or a frame, as text."""
     if not isinstance(source, str | os.PathLike):
-        import pandas as pd
+        return _read_frame(source, request)
+    path = Path(source)
+    if path.is_dir():
+        from release.reading.parquet import read_parquet_folder
 
-        from release.reading.frames import read_frame
+        return read_parquet_folder(path, request)
 
-        if not isinstance(source, pd.DataFrame):
-            raise UserError(f"expected a file's path or a pandas DataFrame, not a {type(source).__name__}")
-        return read_frame(source, request)
+    _refuse_long_text(path, request)
+    data = unpack(read_bytes(path, limits.FILE_BYTES), request.problems)
+    match _recognize(data, _SIGNATURES):
+        case "workbook":
+            from release.reading.workbook import read_workbook
 
-    _refuse_long_text(Path(source), request)
-    data = read_bytes(Path(source), limits.FILE_BYTES)
-    if data.startswith(_WORKBOOK):
-        from release.reading.workbook import read_workbook
+            return read_workbook(data, request)
+        case "Parquet":
+            from release.reading.parquet import read_parquet
 
-        return read_workbook(data, request)
-    if data.startswith(b"PAR1") and b"\0" in data:
-        from release.reading.parquet import read_parquet
+            return read_parquet(data, request)
+        case "Feather":
+            from release.reading.frames import read_feather
 
-        return read_parquet(data, request)
-    if data.startswith(_COMPRESSED):
-        raise request.problems.error("it is compressed: unpack it first")
+            return read_feather(data, request)
+        case str(program):
+            from release.reading.labelled import read_labelled
+
+            return read_labelled(data, program, path, request)
+    if other := _recognize(data, _NOT_READ):
+        raise request.problems.error(f"it is {other}")
     return read_delimited(data, request)
+
+
+def _recognize(data: bytes, patterns: dict[str, bytes]) -> str | None:
+    start = data[:_START_BYTES]
+    return next((name for name, pattern in patterns.items() if re.match(pattern, start, re.DOTALL)), None)
+
+
+def _read_frame(source: object, request: Request) -> Sheet:
+    import pandas as pd
+
+    from release.reading.frames import read_arrow_frame, read_pandas_frame
+
+    if isinstance(source, pd.DataFrame):
+        return read_pandas_frame(source, request)
+    if hasattr(source, "__arrow_c_stream__") and not isinstance(source, pd.Series):
+        return read_arrow_frame(source, request)
+    advice = ": collect it first" if hasattr(source, "collect") else ""
+    raise UserError(f"expected a file's path or a DataFrame, not a {type(source).__name__}{advice}")
 
 
 def _refuse_long_text(path: Path, request: Request) -> None:

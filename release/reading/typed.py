@@ -68,6 +68,15 @@ def from_arrow(array: Any, is_wanted: bool) -> Cells:
         kind = array.type
     if types.is_dictionary(kind):
         return _from_dictionary(array, is_wanted)
+    if kind in (
+        pa.string_view(),
+        pa.binary_view(),
+    ):  # Many views may share their bytes. Each starts with its length.
+        views = [
+            np.frombuffer(each.buffers()[1] or b"", "<i4")[4 * each.offset :: 4][: len(each)]
+            for each in _chunks(array)
+        ]
+        check_length(sum(int(each.sum()) for each in views), len(array), is_wanted)
     text = _arrow_text(array)
     if text is None:
         if is_wanted:
@@ -79,9 +88,13 @@ def from_arrow(array: Any, is_wanted: bool) -> Cells:
     return Cells(text.fill_null("") if text.null_count else text, np.full(len(text), is_number))
 
 
+def _chunks(array: Any) -> list[Any]:
+    return getattr(array, "chunks", [array]) or [pa.array([], array.type)]
+
+
 def _from_dictionary(array: Any, is_wanted: bool) -> Cells:
     """A long value that is stored once may be used a million times, so the size is found first."""
-    chunks = getattr(array, "chunks", [array]) or [pa.array([], array.type)]
+    chunks = _chunks(array)
     values = [from_arrow(chunk.dictionary, is_wanted) for chunk in chunks]
     pairs = list(zip(values, chunks, strict=True))
     sizes = (pc.sum(pc.binary_length(each.text).take(chunk.indices)).as_py() or 0 for each, chunk in pairs)

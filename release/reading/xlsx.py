@@ -58,7 +58,9 @@ def mended_copy(data: bytes, request: Request) -> IO[bytes]:
             if path in parts:
                 raise problems.error(f"it is an {kind} workbook, which is not read: save it as xlsx or CSV")
         if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= parts.keys():
-            raise problems.error("it is a zip file, and no workbook: unpack it first")
+            raise problems.error(
+                "it is a document of another kind, and no workbook: save the table as xlsx or CSV"
+            )
         size = sum(part.file_size for part in parts.values())
         limits.check(size, limits.FILE_BYTES, "bytes, unpacked,", problems.name)
         book = archive.read(parts["xl/workbook.xml"])

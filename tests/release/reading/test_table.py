@@ -269,7 +269,7 @@ NOTED = "id,job,balance,rate,approved,note\n"
         (CLEAN.replace(",", ":"), 'set separator = ":" under [files.bank]'),
         (CLEAN.encode("utf-16-le"), 'set encoding = "utf-16-le" under [files.bank]'),
         (CLEAN.encode("mac-roman"), "was read as Windows-1252. For another encoding, set encoding"),
-        (gzip.compress(CLEAN.encode()), "compressed"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 cut short", "not a readable workbook"),
         (b"\xd0\xcf\x11\xe0 cut short", "not a readable workbook"),
         (b"PAR1\0 cut short", "cannot be read as Parquet"),
@@ -283,7 +283,7 @@ def test_a_fault_is_named(refusal, content, message):
 def test_what_is_no_table_is_refused(tmp_path):
     for source, message in [
         (tmp_path / "gone.csv", "cannot read"),
-        (tmp_path, "cannot read"),
+        (tmp_path, "a folder"),
         ([1], "a list"),
     ]:
         with pytest.raises(UserError, match=message):
