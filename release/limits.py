@@ -11,6 +11,7 @@ CELLS = (1, 1_000_000)
 
 # The spec's domains.
 COLUMNS = 500
+ID_COLUMNS = 8
 CLASSES = 100
 CATEGORIES = 50_000  # In one column.
 GRID_POINTS = 1_000_000  # In one column.
@@ -26,7 +27,7 @@ FILE_COLUMNS = 16_384  # As many as a worksheet holds.
 FILE_BYTES = 4 * 2**30  # A workbook counts as unpacked.
 SHEET_CELLS = 100_000_000  # The rectangle from a worksheet's first cell to its last.
 TITLE_ROWS = 100
-ID_BYTES = 256
+ID_BYTES = 256  # In each of its columns.
 
 
 def check(count: int, limit: int, what: str, where: str = "") -> None:

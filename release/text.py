@@ -22,6 +22,7 @@ _MARKS = {  # That of UTF-32 begins with that of UTF-16.
 _DECIMAL = re.compile(r"(-?[0-9]+)[.,]([0-9]+)")
 # `No` and `NR` on their own are values more often than headings.
 _LIKE_AN_ID = re.compile(r"((^|[\W_])(?i:id|identifier|key|uuid)|[ _-](?i:no|nr|number)\.?|[a-z]I[Dd])$")
+_LIKE_AN_EMAIL = re.compile(r"((^|[\W_])(?i:e[ _-]?mail)|[a-z]Email)(?i:[ _-]?(addr|address|adresse))?$")
 
 
 def fold(text: str) -> str:
@@ -49,8 +50,12 @@ def plain_number(text: str) -> str:
 
 
 def names_an_id(heading: str) -> bool:
-    """Whether `heading` is like `id`, `customerId` or `Account No.`."""
-    return _LIKE_AN_ID.search(strip(heading)) is not None
+    """Whether `heading` is like `id`, `customerId`, `Account No.` or `E-mail`."""
+    return _LIKE_AN_ID.search(strip(heading)) is not None or names_an_email(heading)
+
+
+def names_an_email(heading: str) -> bool:
+    return _LIKE_AN_EMAIL.search(strip(heading)) is not None
 
 
 def quote(text: str) -> str:
@@ -98,7 +103,7 @@ def to_utf8(data: bytes, encoding: str | None = None, advice: str = "") -> tuple
     if stated:
         source = ", which the file's byte order mark names" * bool(mark)
         raise UserError(f"line {line} is not in the encoding {quote(stated)}{source}")
-    if not data.decode(errors="ignore").isascii():
+    if b"\0" not in data and not data.decode(errors="ignore").isascii():
         for number, each in enumerate(data.splitlines(), 1):
             if not each.isascii() and each.decode(errors="ignore").encode() == each:
                 raise UserError(

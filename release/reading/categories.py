@@ -1,6 +1,6 @@
 """From a column's text to the number of each cell's category."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from release import limits
 from release.reading.cells import Cells, distinct
+from release.reading.missing import MISSING, describe_missing
 from release.reading.problems import Problems
+from release.spec.model import Aliases
 from release.text import fold, plain_number, quote, suggest
-
-# How programs and people write "no value", folded. A category that the spec lists always comes first.
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a", "\\n", "?", "-", "."})
 
 _UNKNOWN, _ABSENT = -1, -2
 _LISTED = 8  # A column with no more categories than this has them listed in a message.
-
-
-def describe_missing(text: str, section: str) -> str:
-    value = f"{quote(text)} is a missing value" if text.strip() else "the cell is empty"
-    return f'{value}: fill it in, or give such rows a category with missing = "Unknown" under {section}'
+_FLAGS = (("0", "1"), ("false", "true"))  # A list that has one pair takes the other for it.
+_NUMERIC = re.compile(r"(-?)(?=\.?[0-9])(0*)([0-9]*)(?:\.([0-9]*?)(0*))?")
+_CODE = re.compile(r"\w*\d\w*|\b\w{1,3}\b")  # In these, one other character means another thing.
 
 
 class Categories:
@@ -32,17 +30,22 @@ class Categories:
         section: str,
         names: Sequence[str],
         missing: str | None,
+        aliases: Aliases,
         missing_values: Sequence[str] = (),
         hierarchy: str | None = None,
     ) -> None:
         self._section, self._names, self._hierarchy = section, names, hierarchy
-        keys = [fold(name) for name in names]
-        plain = [plain_number(key) for key in keys]
-        uses = Counter(plain)
+        listed = {fold(name): place for place, name in enumerate(names)}
+        listed |= {alias: listed[fold(name)] for alias, name in aliases}
         absent = _ABSENT if missing is None else names.index(missing)
-        self._places = dict.fromkeys([*MISSING, *missing_values], absent)
-        self._places |= {key: place for place, key in enumerate(plain) if uses[key] == 1}
-        self._places |= {key: place for place, key in enumerate(keys)}
+        self._places = dict.fromkeys([*MISSING, *missing_values], absent) | listed
+        for flags, others in (_FLAGS, _FLAGS[::-1]):
+            if all(flag in listed for flag in flags):
+                self._places = dict(zip(others, map(listed.__getitem__, flags), strict=True)) | self._places
+        self._by_value: dict[tuple[str, ...], list[tuple[int, int, int]]] = {}
+        for key, place in listed.items():
+            if code := _numeric(key):
+                self._by_value.setdefault(code[0], []).append((*code[1:], place))
 
     def fits(self, text: str) -> bool:
         return self._place(text) >= 0
@@ -58,13 +61,46 @@ class Categories:
         return found[codes]
 
     def _place(self, text: str) -> int:
-        key = fold(text)
-        return self._places[key] if key in self._places else self._places.get(plain_number(key), _UNKNOWN)
+        if (key := fold(text)) in self._places or (key := plain_number(key)) in self._places:
+            return self._places[key]
+        places = self._with_more_zeros(key)
+        return places[0] if len(places) == 1 else _UNKNOWN
+
+    def _with_more_zeros(self, key: str) -> list[int]:
+        """The codes that become `key` when a spreadsheet takes them for numbers: `02116`, or `250.10`."""
+        if not (code := _numeric(key)):
+            return []
+        value, leading, trailing = code
+        same = self._by_value.get(value, [])
+        return sorted({place for before, after, place in same if before >= leading and after >= trailing})
 
     def _describe_unknown(self, text: str) -> str:
-        hint = suggest(text, self._names)
-        if not hint and len(self._names) <= _LISTED:
-            hint = f" ({', '.join(map(quote, self._names))})"
-        if self._hierarchy:
-            return f"{quote(text)} is not in the hierarchy {self._hierarchy}{hint}"
-        return f"{quote(text)} is not one of the values under {self._section}{hint}"
+        if places := self._with_more_zeros(plain_number(fold(text))):
+            codes = " or ".join(quote(self._names[place]) for place in places[:_LISTED])
+            return f"{quote(text)} has lost zeros, and could be {codes}: export the column again, as text"
+        where = (
+            f"in the hierarchy {self._hierarchy}"
+            if self._hierarchy
+            else f"one of the values under {self._section}"
+        )
+        kept = _codes(text)
+        if hint := suggest(text, (name for name in self._names if _codes(name) == kept)):
+            return f"{quote(text)} is not {where}{hint}"
+        listing = f" ({', '.join(map(quote, self._names))})" if len(self._names) <= _LISTED else ""
+        return (
+            f"{quote(text)} is not {where}{listing}: list it or, if it means one of them, add it to `aliases`"
+        )
+
+
+def _numeric(key: str) -> tuple[tuple[str, ...], int, int] | None:
+    """A number's sign, digits and decimals, without the zeros before and after; and how many those are."""
+    if len(key) > limits.NAME_LENGTH or not (match := _NUMERIC.fullmatch(key)):
+        return None
+    sign, before, digits, decimals, after = match.groups("")
+    return (sign, digits, decimals), len(before), len(after)
+
+
+def _codes(name: str) -> list[str]:
+    """What a hint may not change: numbers, very short words, and a short name in capitals."""
+    key = fold(name[: limits.NAME_LENGTH])
+    return [key] if name.isupper() and len(key) <= 5 else _CODE.findall(key)

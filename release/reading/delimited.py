@@ -6,6 +6,7 @@ module, which can say which row is ragged, and whose cells of several lines `quo
 """
 
 import codecs
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -31,10 +32,16 @@ from release.reading.sheet import (
     find_header,
     gather,
 )
-from release.text import quote, to_utf8
+from release.spec.toml import toml_string
+from release.text import fold, quote, to_utf8
 
 _HEAD_BYTES = 2**20  # The title and the header lie within these.
 _ARROW_BYTES = 2**22
+_SEPARATOR_SEARCH = 60  # The first separator lies within this many characters of a header.
+_OTHER_TEXT = re.compile(
+    rb'\s{0,99}(?:(?P<JSON>\[?\s{0,99}\{\s{0,99}")|(?P<XML><\?xml)|(?P<HTML>(?i:<!doctype|<html|<table))|(?P<PDF>%PDF-))'
+)
+_UTF_16 = re.compile(rb"(?P<le>[\t-~]\0){3}|(?P<be>\0[\t-~]){3}")
 
 
 def read_delimited(data: bytes, request: Request) -> Sheet:
@@ -54,8 +61,7 @@ def read_delimited(data: bytes, request: Request) -> Sheet:
     header = find_header(top := top[: limits.TITLE_ROWS + 1], request)
     headings, header_lines = delimiters.first_row(lines[header.row :], separator)
     limits.check(len(headings), limits.FILE_COLUMNS, "columns", problems.name)
-    advice = ". If its columns have an unusual separator, " + problems.setting("separator", '":"')
-    check_header(top, header, request, advice)
+    check_header(top, header, request, "" if header.fit else _other_separator(lines, request))
 
     skipped = header.row + header_lines
     limits.check(line_count - skipped, limits.ROWS, "rows", problems.name)
@@ -86,13 +92,39 @@ def _decode(data: bytes, request: Request) -> tuple[bytes, bool]:
     except UserError as error:
         raise problems.error(str(error)) from None
     if assumed:
-        problems.notes.append(
+        problems.encoding_note = (
             f"It is not UTF-8, and was read as Windows-1252. For another encoding, {advice}."
         )
+    if other := _OTHER_TEXT.match(data):
+        raise problems.error(f"it is {other.lastgroup}, which this program does not read: export it as CSV")
     if b"\0" in data:
-        advice = problems.setting("encoding", '"utf-16-le"')
-        raise problems.error(f"it is not CSV, a workbook or Parquet. If it is UTF-16 with no BOM, {advice}")
+        raise problems.error(_explain_zeros(data, problems))
     return data, assumed
+
+
+def _explain_zeros(data: bytes, problems: Problems) -> str:
+    """Why a file may have zero bytes, which no text has."""
+    if wide := _UTF_16.match(data):
+        return "it looks like UTF-16 with no BOM: " + problems.setting(
+            "encoding", f'"utf-16-{wide.lastgroup}"'
+        )
+    before = data[: data.index(b"\0")]
+    if (line := _count_lines(before + b".")) > 1 and not re.search(rb"[\x01-\x08\x0e-\x1f]", before):
+        return f"line {line} holds a zero byte, which no text has: export the file again"
+    return "it is not text, nor in a format that this program reads: export it as CSV"
+
+
+def _other_separator(lines: list[str], request: Request) -> str:
+    """Advice to end a sentence with, if some other character sets off more than one wanted heading."""
+    wanted = set(map(fold, request.wanted))
+    for line in lines[: limits.TITLE_ROWS + 1]:
+        for each in dict.fromkeys(re.findall(r'[^\w"\r\n]', line[:_SEPARATOR_SEARCH])):
+            found = wanted.intersection(map(fold, delimiters.first_row([line], each)[0]))
+            if len(found) >= min(len(wanted), 2) > 0:
+                return ". If its columns have an unusual separator, " + request.problems.setting(
+                    "separator", toml_string(each)
+                )
+    return ""
 
 
 def _count_lines(data: bytes) -> int:

@@ -7,6 +7,7 @@ either would match nobody, or somebody else, without a sign.
 
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from itertools import takewhile
 from typing import Any
@@ -18,8 +19,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from release import limits
-from release.reading.categories import MISSING
 from release.reading.cells import TEXT, Mask, as_numpy, take
+from release.reading.missing import MISSING
 from release.reading.problems import Problems
 from release.spec.schema import IdMatch
 from release.text import fold, plain_number, quote, strip
@@ -38,7 +39,11 @@ _CASELESS = r"^([^@ ]+@[^@ ]+\.[^@ ]+|\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{1
 _EXACT_DIGITS = 15  # A double holds this many.
 _NO_COINCIDENCE = 8  # This many IDs all end in 0 by chance once in a hundred million files.
 _BLOCK_ROWS = 2**16
-_PADDING = 3 * limits.ID_BYTES + 8  # Room to read past the last ID. Folding its case may triple an ID.
+_BETWEEN = "\x1f"  # Joins the columns of an ID. It is a control character, so none of them holds it.
+_ONE_ROW_EACH = (
+    "The guarantee needs one row a person: keep one of each person's rows, such as the latest, or sum them "
+    'up. If it takes several columns to tell people apart, list them, as in id = ["site", "number"].'
+)
 
 _FAULTS = {
     "empty": "the ID is empty: fill it in or, if the row is a note or a total, remove it",
@@ -50,26 +55,15 @@ _FAULTS = {
 
 
 def read_ids(
-    text: Any, rows: NDArray[Any], heading: str, match: IdMatch, problems: Problems
+    columns: Mapping[str, Any], rows: NDArray[Any], match: IdMatch, problems: Problems
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The IDs in order of code points, and the index in the file of each."""
-    ids = text.combine_chunks()
-    unusual = as_numpy(pc.binary_length(ids)) > limits.ID_BYTES
-    if not pc.all(pc.ascii_is_alnum(ids)).as_py():
-        unusual |= as_numpy(pc.match_substring_regex(ids, _UNUSUAL))
-    elif pc.any(pc.ascii_is_alpha(ids)).as_py():
-        unusual |= as_numpy(pc.match_substring_regex(ids, f"^{_NO_ID_PATTERN}$"))
-    refused = np.zeros(len(ids), dtype=bool)
-    if unusual.any():
-        where = np.flatnonzero(unusual)
-        cleaned = []
-        for start in range(0, len(where), _BLOCK_ROWS):
-            cleaned.append(
-                pa.array(map(_clean, ids.take(where[start : start + _BLOCK_ROWS]).to_pylist()), TEXT)
-            )
-        ids = pc.replace_with_mask(ids, unusual, pa.concat_arrays(cleaned))
-        refused = _refuse(ids, rows, heading, problems)
-    written, ids = ids, _one_spelling(ids, match)
+    """The IDs in order of code points, and the index in the file of each. `columns` is text by heading."""
+    written, faults = zip(
+        *(_read_part(text, rows, name, problems) for name, text in columns.items()), strict=True
+    )
+    refused = np.logical_or.reduce(faults)
+    parts = [_one_spelling(part, match) for part in written]
+    ids = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar(_BETWEEN, TEXT))
 
     packed = _Packed(ids)
     order, tied = packed.order_by_start()
@@ -79,18 +73,41 @@ def read_ids(
         order[tied] = among = among[as_numpy(pc.sort_indices(take(ids, among)))]
         ordered = take(ids, among)
         repeats = np.flatnonzero(as_numpy(pc.equal(ordered[1:], ordered[:-1])) & ~refused[among[1:]])
-
-        def describe(first: int, second: int) -> str:
-            earlier, later = quote(written[first].as_py()), quote(written[second].as_py())
-            place = f"row {rows[second]}, column {quote(heading)}"
-            line = f"{place}: duplicate ID {later}, also in row {rows[first]}"
-            if earlier == later:
-                return line
-            return f'{line} as {earlier}. If these are two people, both specs need id_match = "exact"'
-
-        lines = (describe(among[at], among[at + 1]) for at in repeats[np.argsort(among[repeats + 1])])
-        problems.add_examples(lines, len(repeats), "duplicate IDs")
+        pairs = ((among[at], among[at + 1]) for at in repeats[np.argsort(among[repeats + 1])])
+        place = f"column{'s' * (len(columns) > 1)} {', '.join(map(quote, columns))}"
+        problems.add_examples(
+            (_duplicate(written, rows, place, *pair) for pair in pairs), len(repeats), "duplicate IDs"
+        )
+        if len(repeats):
+            problems.notes.append(_ONE_ROW_EACH)
     return np.empty(0) if refused.any() else packed.strings(order), order
+
+
+def _read_part(text: Any, rows: NDArray[Any], heading: str, problems: Problems) -> tuple[Any, Mask]:
+    """One column of the ID, without what a file's format has added; and which rows are refused."""
+    ids = text.combine_chunks()
+    unusual = as_numpy(pc.binary_length(ids)) > limits.ID_BYTES
+    if not pc.all(pc.ascii_is_alnum(ids)).as_py():
+        unusual |= as_numpy(pc.match_substring_regex(ids, _UNUSUAL))
+    elif pc.any(pc.ascii_is_alpha(ids)).as_py():
+        unusual |= as_numpy(pc.match_substring_regex(ids, f"^{_NO_ID_PATTERN}$"))
+    if not unusual.any():
+        return ids, unusual
+    where = np.flatnonzero(unusual)
+    cleaned = [
+        pa.array(map(_clean, ids.take(where[start : start + _BLOCK_ROWS]).to_pylist()), TEXT)
+        for start in range(0, len(where), _BLOCK_ROWS)
+    ]
+    ids = pc.replace_with_mask(ids, unusual, pa.concat_arrays(cleaned))
+    return ids, _refuse(ids, rows, heading, problems)
+
+
+def _duplicate(written: Sequence[Any], rows: NDArray[Any], place: str, first: int, second: int) -> str:
+    earlier, later = (", ".join(quote(part[at].as_py()) for part in written) for at in (first, second))
+    line = f"row {rows[second]}, {place}: duplicate ID {later}, also in row {rows[first]}"
+    if earlier == later:
+        return line
+    return f'{line} as {earlier}. If these are two people, both specs need id_match = "exact"'
 
 
 def could_be_id(text: str) -> bool:
@@ -171,7 +188,9 @@ class _Packed:
         _, offsets, data = ids.buffers()
         ends = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
         self.starts, self.lengths = ends[:-1], np.diff(ends)
-        self.data = np.concatenate([np.frombuffer(data, np.uint8), np.zeros(_PADDING, np.uint8)])
+        self.data = np.concatenate(
+            [np.frombuffer(data, np.uint8), np.zeros(int(self.lengths.max()) + 8, np.uint8)]
+        )
         extremes = pc.min_max(ids.cast(pa.large_binary())).as_py()
         pairs = zip(extremes["min"][: limits.ID_BYTES], extremes["max"], strict=False)
         self.shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from release.reading.categories import MISSING, describe_missing
 from release.reading.cells import TEXT, Cells, Mask, as_numpy, contiguous, distinct, take
+from release.reading.missing import describe_missing, describe_outside, missing_words
 from release.reading.problems import Problems
 from release.reading.sheet import Sheet
 from release.spec import Column
@@ -25,6 +25,11 @@ from release.text import fold, quote
 
 _OTHER = {".": ",", ",": "."}
 _SAMPLE = 10_000
+# A sign such as `$` or `US$`, but not the cent's; or a common code, since any three letters could be a unit.
+_CURRENCY = (
+    r"[A-Z]{0,3}[^\P{Sc}¢]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD"
+    r"|kr|zł|Kč|Ft|Rs"
+)
 
 
 def _pattern(mark: str) -> str:
@@ -34,16 +39,40 @@ def _pattern(mark: str) -> str:
     return rf"^[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
-def _tidy(text: Any) -> Any:
-    """With typographic signs, spaces and digits made plain, and an accountant's `(250)` or `250-` as -250."""
+def _tidy(text: Any) -> tuple[Any, str]:
+    """With typographic signs, spaces and digits made plain, and an accountant's `(250)` or `250-` as -250.
+
+    The column's currency is taken off, and given too.
+    """
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring_regex(text, r"\p{No}", "?")  # Or 10² would become 102.
         text = pc.utf8_normalize(text, "NFKC")
         text = pc.replace_substring(pc.replace_substring(text, "\u2212", "-"), "’", "'")
-    text = pc.utf8_trim_whitespace(text)
+    text, currency = _without_currency(pc.utf8_trim_whitespace(text))
     if pc.any(pc.or_(pc.ends_with(text, ")"), pc.ends_with(text, "-"))).as_py():
         text = pc.replace_substring_regex(text, r"^(?:\((.+)\)|(.+)-)$", r"-\1\2")
-    return text
+    return text, currency
+
+
+def _amount(currency: str) -> str:
+    """A number with a currency before or after it, inside or outside its sign."""
+    number = r"[0-9.,][0-9.,' ]*"
+    return rf"^[-+(]? *(({currency}) *[-+(]?{number}[-)]?|{number}[-)]? *({currency})[-)]?)$"
+
+
+def _without_currency(text: Any) -> tuple[Any, str]:
+    """Only the first that appears is taken off, so amounts in any other are left as no numbers."""
+    priced = as_numpy(pc.match_substring_regex(text, _amount(_CURRENCY)))
+    if not priced.any():
+        return text, ""
+    first = text[int(priced.argmax()) :][:1]
+    currency = pc.extract_regex(first, f"(?P<sign>{_CURRENCY})")[0]["sign"].as_py()
+    bare = text
+    spaced = (f"{currency} ", f" {currency}") if pc.any(pc.match_substring(text, " ")).as_py() else ()
+    for each in (*spaced, currency):
+        bare = pc.replace_substring(bare, each, "")
+    is_priced = pc.match_substring_regex(text, _amount(re.escape(currency)))
+    return pc.if_else(is_priced, pc.ascii_trim_whitespace(bare), text), currency
 
 
 class Numerals:
@@ -63,11 +92,12 @@ class Numerals:
             self.written, stored = self.written.take(pairs // 2), pairs % 2 == 1
         self.stored: Mask = stored  # As a number, which no decimal mark applies to.
         self.plain: NDArray[np.float64] | None
+        self.currency = ""
         try:  # Most columns are written as programs write numbers, and need no more than this.
             self.written[:_SAMPLE].cast(pa.float64())  # A cast fails slowly, value by value.
             self.text, self.plain = self.written, as_numpy(self.written.cast(pa.float64()))
         except pa.ArrowInvalid:
-            self.text, self.plain = _tidy(self.written), None
+            (self.text, self.currency), self.plain = _tidy(self.written), None
         point = self._matches(".") if self.plain is None else np.isfinite(self.plain)
         self.fits = {".": point, ",": self._matches(",")}
 
@@ -106,7 +136,7 @@ class Numerals:
 def read_numbers(
     sheet: Sheet, columns: Iterable[Column], decimal: str | None, problems: Problems
 ) -> dict[str, NDArray[np.int32]]:
-    """The positions of a sheet's numeric columns. One of them may show another's decimal mark."""
+    """The positions of a sheet's numeric columns, by heading. One of them may show another's decimal mark."""
     read = [(each, cast(Grid, each.domain), Numerals(sheet.column(each.heading))) for each in columns]
     in_file = set().union(*(numerals.marks() for *_, numerals in read))
     positions = {}
@@ -131,18 +161,14 @@ def read_numbers(
                 unsure |= points
         advice = problems.setting("decimal", '"."') + ' (or ",") to say which is the decimal mark'
         report.add(unsure, f"could have decimals or thousands: {advice}")
-        positions[column.name] = _place(column, grid, numerals, mark, unsure, report)[numerals.codes]
+        positions[column.heading] = _place(column, grid, numerals, mark, unsure, report)[numerals.codes]
     return positions
 
 
 def could_be_number(column: Column, text: str) -> bool:
     """True of all text that `read_numbers` takes for this column, and of little else."""
     key = fold(text)
-    return key in _missing_words(column) or re.fullmatch(r"[\W\de]*\d[\W\de]*", key) is not None
-
-
-def _missing_words(column: Column) -> set[str]:
-    return {*MISSING, *column.missing_values, fold(column.missing or "")}
+    return key in missing_words(column) or re.fullmatch(r"\D{0,8}\d[\W\de]*\D{0,8}", key) is not None
 
 
 def _may_be_thousands(column: Column, grid: Grid, numerals: Numerals, points: Mask) -> bool:
@@ -176,7 +202,7 @@ def _place(
     section = column_section(column.name)
     values = numerals.values(mark)
     unread = ~np.isfinite(values)
-    words = _missing_words(column)
+    words = missing_words(column)
     missing = np.zeros(len(values), dtype=bool)
     missing[unread] = [
         fold(text) in words for text in take(numerals.written, np.flatnonzero(unread)).to_pylist()
@@ -190,17 +216,19 @@ def _place(
     report.add(
         other_mark, f"is not a number with the decimal mark {mark!r}, which the file or its settings use"
     )
-    report.add(unread & ~missing & ~other_mark, "is not a finite number")
+    no_number = unread & ~missing & ~other_mark
+    if numerals.currency and no_number.any():
+        priced = no_number & as_numpy(pc.match_substring_regex(numerals.text, _amount(_CURRENCY)))
+        report.add(priced, f"is not in {quote(numerals.currency)}, as other rows are: use one currency")
+        no_number &= ~priced
+    report.add(no_number, "is not a finite number")
 
     low, _, step = grid.scaled
     edges = (low + step * np.arange(grid.intervals + 1, dtype=np.int64)) / float(10**grid.places)
     positions = np.searchsorted(edges[1:-1], values, side="right").astype(np.int32)
     outside = ((values < edges[0]) | (values > edges[-1])) & ~(unread | missing | unsure)
     if column.out_of_range == "error":
-        ends = f"[{', '.join(grid.ends)}]"
-        report.add(
-            outside, f'is outside the range {ends}: correct it, or set out_of_range = "clamp" under {section}'
-        )
+        report.add(outside, describe_outside(column))
     elif column.out_of_range == "missing":
         missing |= outside
     positions[missing] = grid.intervals

@@ -26,12 +26,13 @@ class Problems:
         self.party = party
         self.lines: list[str] = []
         self.notes: list[str] = []  # Possible causes, shown only beside a fault.
+        self.encoding_note = ""  # Shown only beside a fault that quotes more than ASCII.
         self._advice: set[str] = set()
 
-    def setting(self, key: str, value: str) -> str:
-        """How to give this file a setting, to end a message with."""
+    def setting(self, key: str, value: str, option: str | None = None) -> str:
+        """How to give this file a setting, to end a message with. `option` is its value on a command line."""
         if self.party is None:
-            advice = f"give --{key} {value}"
+            advice = f"give --{key.replace('_', '-')} {option or value}"
         else:
             advice = f"set {key} = {value} under [files.{self.party}] in your spec"
         self._advice.add(advice)
@@ -73,6 +74,8 @@ class Problems:
         lines = [*self.lines, *last]
         if len(lines) > _LINES:
             lines[_LINES:] = [f"and {len(lines) - _LINES:,} more lines like these"]
+        if self.encoding_note and not "".join(lines).replace("…", "").isascii():
+            lines.append(self.encoding_note)
         lines += self.notes
         message = (" " if len(lines) == 1 else "\n  ").join([f"{self.name}:", *lines])
         return (SettingNeeded if any(each in message for each in self._advice) else UserError)(message)

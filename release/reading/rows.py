@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from release.reading.categories import Categories
+from release.reading.dates import Dates
 from release.reading.formats import read_sheet
 from release.reading.ids import check_for_intersection, could_be_id, read_ids
 from release.reading.numerals import could_be_number, read_numbers
@@ -18,8 +20,8 @@ from release.reading.sheet import Request, Sheet
 from release.reading.table import Positions
 from release.spec import Column, Spec
 from release.spec.schema import FileSettings
-from release.spec.toml import column_section, toml_key
-from release.text import fold
+from release.spec.toml import column_section, toml_key, toml_string
+from release.text import fold, quote
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,28 +31,23 @@ def party_rows(
     source: object, spec: Spec, index: int
 ) -> tuple[NDArray[Any], Positions, dict[str, Positions]]:
     """One party's IDs, classes and positions, in order of ID."""
-    party, columns = spec.parties[index], spec.owned_by(index)
+    party = spec.parties[index]
     problems = Problems(_name(source, f"the DataFrame of {party}"), toml_key(party))
-    reader = _Reader(spec, columns, need_class=True)
-    fits = {spec.id: could_be_id} | reader.fits
-    request = Request(problems, spec.files[index], list(fits), fits)
+    reader = _Reader(spec, spec.owned_by(index), spec.holds_class(index), spec.files[index], problems)
+    request = reader.request(spec.id_columns)
     sheet = read_sheet(source, request)
-    theirs = {fold(column.heading) for column in spec.owned_by(1 - index)}
-    lacks_own = columns and not any(column.heading in sheet.found for column in columns)
-    if lacks_own and theirs and theirs <= set(map(fold, sheet.headings)):
-        problems.notes.append(
-            f"These are the columns of {spec.parties[1 - index]}, and {party}'s were expected."
-        )
+    _note_likely_mistakes(sheet, spec, index, reader)
 
     ids = order = np.empty(0, dtype=np.int64)
-    if spec.id in sheet.found:
-        text = sheet.cells.pop(sheet.found[spec.id]).text
-        if spec.join == "intersection":
-            check_for_intersection(text, spec.id, sheet.assumed_encoding, problems)
-        ids, order = read_ids(text, sheet.rows, spec.id, spec.id_match, problems)
-        del text
-    classes, positions = reader.read(sheet, request)
-    assert classes is not None
+    headings = list(request.wanted[: len(spec.id_columns)])
+    if all(heading in sheet.found for heading in headings):
+        parts = {heading: sheet.column(heading).text for heading in headings}
+        if spec.join != "exact":
+            for heading in headings:
+                check_for_intersection(parts[heading], heading, sheet.assumed_encoding, problems)
+        ids, order = read_ids(parts, sheet.rows, spec.id_match, problems)
+        del parts
+    classes, positions = reader.read(sheet)
     del sheet
     pa.default_memory_pool().release_unused()  # The text is several times the size of what is kept.
     return ids, classes[order], {name: positions.pop(name)[order] for name in list(positions)}
@@ -60,13 +57,14 @@ def joined_rows(
     source: object, spec: Spec, need_class: bool, settings: FileSettings
 ) -> tuple["pd.DataFrame", Positions | None, dict[str, Positions]]:
     """Rows with both parties' columns, in the source's order: as text, and as classes and positions."""
+    import pandas as pd
+
     problems = Problems(_name(source, "the DataFrame"), None)
-    reader = _Reader(spec, spec.columns, need_class)
-    request = Request(problems, settings, list(reader.fits), reader.fits, keep_all=True)
-    sheet = read_sheet(source, request)
-    classes, positions = reader.read(sheet, request)
-    names = {fold(name): name for name in (spec.id, spec.class_column)}
-    names |= {fold(column.heading): column.name for column in spec.columns}
+    reader = _Reader(spec, spec.columns, need_class, settings, problems)
+    sheet = read_sheet(source, replace(reader.request(()), keep_all=True))
+    classes, positions = reader.read(sheet)
+    names = {fold(settings.heading(name)): name for name in (*spec.id_columns, spec.class_column) if name}
+    names |= {fold(column.heading): column.name for column in reader.columns}
     kept = [
         index
         for index, name in enumerate(sheet.headings)
@@ -74,13 +72,13 @@ def joined_rows(
     ]
     frame: pd.DataFrame = pa.table({str(index): sheet.cells[index].text for index in kept}).to_pandas()
     headings = [names.get(fold(sheet.headings[index]), sheet.headings[index]) for index in kept]
-    if not isinstance(source, str | os.PathLike):
-        frame.index = cast("pd.DataFrame", source).index[sheet.rows - 1]
-    return frame.set_axis(headings, axis="columns"), classes, positions
+    if isinstance(source, pd.DataFrame):
+        frame.index = source.index[sheet.rows - 1]
+    return frame.set_axis(headings, axis="columns"), classes if need_class else None, positions
 
 
 def read_headings(path: os.PathLike[str], settings: FileSettings, known: Sequence[str]) -> list[str]:
-    """A file's headings, and nothing of its rows. `known` are some that it has, to find the header by."""
+    """A file's headings, and nothing of its rows. It may have some of `known`, which show the header."""
     request = Request(Problems(str(path), None), settings, known, headings_only=True)
     return read_sheet(path, request).headings
 
@@ -90,7 +88,7 @@ def read_text_columns(path: os.PathLike[str], wanted: Sequence[str]) -> dict[str
     problems = Problems(str(path), None)
     sheet = read_sheet(path, Request(problems, FileSettings(), wanted))
     problems.raise_any()
-    return {name: sheet.cells[index].text.to_pylist() for name, index in sheet.found.items()}
+    return {name: sheet.column(name).text.to_pylist() for name in sheet.found}
 
 
 def _name(source: object, otherwise: str) -> str:
@@ -98,38 +96,71 @@ def _name(source: object, otherwise: str) -> str:
 
 
 class _Reader:
-    """Reads some of the spec's columns and, if it is wanted, the class."""
+    """Reads some of the spec's columns and, if it is wanted, the class, under one file's own headings."""
 
-    def __init__(self, spec: Spec, columns: Sequence[Column], need_class: bool) -> None:
-        self.columns, self.class_column = columns, spec.class_column
-        self.categories: dict[str, Categories] = {}
-        self.fits: dict[str, Callable[[str], bool]] = {}
-        if need_class:
-            self._add(spec.class_column, Categories("[class]", spec.classes, spec.class_missing))
-        for each in columns:
-            if each.domain.kind == "category":
+    def __init__(
+        self,
+        spec: Spec,
+        columns: Sequence[Column],
+        need_class: bool,
+        settings: FileSettings,
+        problems: Problems,
+    ) -> None:
+        self.settings, self.problems = settings, problems
+        self._claimed: dict[str, tuple[str, str]] = {}
+        self.columns = [replace(each, header=self._claim(each.name, each.heading)) for each in columns]
+        self.class_heading = self._claim(spec.class_column) if need_class and spec.class_column else None
+        # Numbers are apart, as one column of them may show another's decimal mark.
+        self._numbers = [each for each in self.columns if each.domain.kind == "number"]
+        self._others: dict[str, Categories | Dates] = {}
+        if self.class_heading:
+            self._others[self.class_heading] = Categories(
+                "[class]", spec.classes, spec.class_missing, spec.class_aliases
+            )
+        for each in self.columns:
+            if each.domain.kind == "date":
+                self._others[each.heading] = Dates(each, settings.date_order)
+            elif each.domain.kind == "category":
                 section, names = column_section(each.name), each.domain.leaves
-                self._add(
-                    each.heading,
-                    Categories(section, names, each.missing, each.missing_values, each.hierarchy),
+                self._others[each.heading] = Categories(
+                    section, names, each.missing, each.aliases, each.missing_values, each.hierarchy
                 )
-            else:
-                self.fits[each.heading] = partial(could_be_number, each)
 
-    def _add(self, heading: str, categories: Categories) -> None:
-        self.categories[heading], self.fits[heading] = categories, categories.fits
+    def request(self, id_columns: Sequence[str]) -> Request:
+        """The ID's headings come first."""
+        fits: dict[str, Callable[[str], bool]] = {self._claim(name): could_be_id for name in id_columns}
+        fits |= {heading: each.fits for heading, each in self._others.items()}
+        fits |= {each.heading: partial(could_be_number, each) for each in self._numbers}
+        return Request(self.problems, self.settings, list(fits), fits)
 
-    def read(self, sheet: Sheet, request: Request) -> tuple[Positions | None, dict[str, Positions]]:
-        """The classes, if they were asked for, and the positions. Raises every fault found in the source."""
-        problems = request.problems
-        present = [column for column in self.columns if column.heading in sheet.found]
-        grids = [column for column in present if column.domain.kind == "number"]
-        numbers = read_numbers(sheet, grids, request.settings.decimal, problems)
-        places = {
-            heading: categories.read(sheet.column(heading), sheet.rows, heading, problems)
-            for heading, categories in self.categories.items()
-            if heading in sheet.found
-        }
-        problems.raise_any()
-        positions = {each.name: places.get(each.heading, numbers.get(each.name)) for each in self.columns}
-        return places.get(self.class_column), cast(dict[str, Positions], positions)
+    def read(self, sheet: Sheet) -> tuple[Positions, dict[str, Positions]]:
+        """The classes, all 0 if they were not asked for, and the positions. Raises every fault found."""
+        numbers = [each for each in self._numbers if each.heading in sheet.found]
+        found = read_numbers(sheet, numbers, self.settings.decimal, self.problems)
+        for heading, each in self._others.items():
+            if heading in sheet.found:
+                found[heading] = each.read(sheet.column(heading), sheet.rows, heading, self.problems)
+        self.problems.raise_any()
+        classes = found[self.class_heading] if self.class_heading else np.zeros(len(sheet.rows), np.int32)
+        return classes, {each.name: found[each.heading] for each in self.columns}
+
+    def _claim(self, *names: str) -> str:
+        """The file's heading for a column with these names. `headers` may not give it to another as well."""
+        heading = self.settings.heading(*names)
+        other, spelled = self._claimed.setdefault(fold(heading), (names[-1], heading))
+        if fold(other) != fold(names[-1]):
+            raise self.problems.error(
+                f"`headers` makes both {quote(other)} and {quote(names[-1])} read the column {quote(heading)}"
+            )
+        return spelled
+
+
+def _note_likely_mistakes(sheet: Sheet, spec: Spec, index: int, reader: _Reader) -> None:
+    """Why some of a party's columns may be absent."""
+    party, partner, notes = spec.parties[index], spec.parties[1 - index], reader.problems.notes
+    theirs = {fold(column.heading) for column in spec.owned_by(1 - index)}
+    lacks_own = reader.columns and not any(column.heading in sheet.found for column in reader.columns)
+    if lacks_own and theirs and theirs <= set(map(fold, sheet.headings)):
+        notes.append(f"These are the columns of {partner}, and {party}'s were expected.")
+    elif reader.class_heading and spec.class_owner is None and reader.class_heading not in sheet.found:
+        notes.append(f"If only {partner} has the class, set owner = {toml_string(partner)} under [class].")

@@ -1,6 +1,7 @@
 """What every format has in common: a row of headings, perhaps under a title, and rows of cells below it."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,10 +13,12 @@ from release import limits
 from release.reading.cells import Cells, concatenate
 from release.reading.problems import Problems
 from release.spec.schema import FileSettings
+from release.spec.toml import toml_key
 from release.text import fold, names_an_id, quote, suggest
 
 BLOCK_ROWS = 2**13  # Rows held as Python objects at one time.
 _HEADINGS_SHOWN = 12
+_NAMED = limits.FILE_COLUMNS + 1  # A heading that the user named counts for more than any row's width.
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Request:
 
     problems: Problems
     settings: FileSettings
-    wanted: Sequence[str]  # The headings that must be there. With none, one must be named like an ID.
+    wanted: Sequence[str]  # The headings that must be there, unless `headings_only`.
     # For each wanted heading in a file of people, whether some text could stand under it.
     fits: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
     keep_all: bool = False  # Keep the other columns too.
@@ -62,13 +65,13 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]], request: Request) -> Header:
-    """The first row with the most wanted headings or, if none are wanted, the fullest that names an ID."""
-    if request.wanted:
-        wanted = set(map(fold, request.wanted))
-        fits = [len(wanted.intersection(map(fold, row))) for row in rows]
-    else:
+    """The first row with the most wanted headings. Where they need not be there, the fullest with an ID."""
+    wanted = set(map(fold, request.wanted))
+    fits = [len(wanted.intersection(map(fold, row))) for row in rows]
+    if request.headings_only:
         filled = [[cell for cell in row if cell.strip()] for row in rows]
-        fits = [len(cells) if len(cells) > 1 and any(map(names_an_id, cells)) else 0 for cells in filled]
+        widths = [len(cells) if len(cells) > 1 and any(map(names_an_id, cells)) else 0 for cells in filled]
+        fits = [fit * _NAMED or min(width, _NAMED - 1) for fit, width in zip(fits, widths, strict=True)]
     best = max(fits, default=0)
     return Header(best, fits.index(best) if fits else 0)
 
@@ -97,15 +100,22 @@ def check_header(rows: Sequence[Sequence[str]], header: Header, request: Request
         raise problems.error(
             "it is empty" + (f" in its first {len(rows) - 1} rows" * (len(rows) > limits.TITLE_ROWS))
         )
-    if not request.wanted and (not header.fit or _looks_like_data(rows, header.row)):
+    if (
+        request.headings_only
+        and header.fit < _NAMED
+        and (not header.fit or _looks_like_data(rows, header.row))
+    ):
+        absent = f"there is no column {' or '.join(map(quote, request.wanted))}, and " * bool(request.wanted)
         raise problems.error(
-            "no row is clearly the header, and a row of data must not get into a spec: "
-            "name the ID column with --id or, if the file has no header, add one"
+            f"{absent}no row is clearly the header. A row of data must not get into a spec: "
+            f"name this file's ID column with --id or, if it has no header, add one{advice}"
         )
     if not header.fit:
+        widest = max(rows, key=filled_width)
         raise problems.error(
             f"there is no header: none of the first {limits.TITLE_ROWS} rows names any of the columns "
-            f"{_listing(request.wanted)}. The first has {_listing(first)}{advice}"
+            f"{_listing(request.wanted)}. Row {rows.index(widest) + 1} has {_listing(widest)}"
+            + (advice or _own_headings(request.wanted[0], request))
         )
     headings = rows[header.row]
     places = {fold(heading): index for index, heading in enumerate(headings)}
@@ -170,8 +180,16 @@ def _locate(headings: Sequence[str], request: Request) -> dict[str, int]:
             request.problems.add(f"there is no column {quote(name)}{hint}")
         if len(absent) > len(hints):
             request.problems.add(f"and {len(absent) - len(hints)} more columns are absent")
-        request.problems.add(f"the headings are {_listing(headings)}")
+        request.problems.add(f"the headings are {_listing(headings)}{_own_headings(absent[0], request)}")
     return found
+
+
+def _own_headings(name: str, request: Request) -> str:
+    """Advice to end a sentence with, where a file of people lacks the heading `name`."""
+    if not request.fits or name in (request.settings.headers or {}).values():
+        return ""
+    advice = request.problems.setting("headers", f'{{ {toml_key(name)} = "…" }}', shlex.quote(f"{name}=…"))
+    return f". If a column has another heading in this file, {advice}"
 
 
 def _listing(names: Sequence[str]) -> str:

@@ -25,7 +25,8 @@ _DIGEST_ROWS = 2**16  # IDs are hashed this many at a time, to keep memory flat.
 class Table:
     """Each person's ID, class number and position in each column's domain.
 
-    IDs are text, sorted by Unicode code point: the same order on every platform and from every format.
+    The class numbers are all 0 for a party that does not hold the class. IDs are text, sorted by Unicode
+    code point: the same order on every platform and from every format.
     """
 
     ids: NDArray[Any]

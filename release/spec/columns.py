@@ -1,18 +1,21 @@
 """From the keys of one `[columns.NAME]` section to a `Column`."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from release import limits
 from release.errors import UserError
 from release.spec import schema
-from release.spec.domains import Branch, Domain, Grid, Taxonomy
+from release.spec.domains import Branch, Calendar, Domain, Grid, Span, Taxonomy
+from release.spec.domains.dates import as_date
 from release.spec.domains.taxonomy import as_values
 from release.spec.hierarchy import read_hierarchy
-from release.spec.model import Column
+from release.spec.model import Aliases, Column
 from release.spec.names import as_decimal, as_listed, as_name, party_index
-from release.text import fold, quote
+from release.text import fold, quote, suggest
 
 
 def parse_column(name: str, table: object, parties: tuple[str, str], folder: Path) -> Column:
@@ -28,10 +31,7 @@ def parse_column(name: str, table: object, parties: tuple[str, str], folder: Pat
 
     domain: Domain
     if keys.range is not None:
-        if missing is not None and re.fullmatch(r"[-+]?[\d.,]+", missing):
-            raise UserError(f'missing names a category, such as "Unknown": list {missing} in missing_values')
-        low, high = (as_decimal(end, "each end of the range") for end in keys.range)
-        domain = Grid(low, high, as_decimal(1 if keys.step is None else keys.step, "step"), missing)
+        domain = _range(keys, missing)
     elif keys.step is not None or keys.out_of_range is not None:
         raise UserError("`step` and `out_of_range` go with a `range`, and this column has categories")
     else:
@@ -49,8 +49,59 @@ def parse_column(name: str, table: object, parties: tuple[str, str], folder: Pat
         missing=missing,
         missing_values=tuple(missing_values),
         out_of_range=keys.out_of_range or "error",
+        aliases=parse_aliases(keys.aliases, domain.leaves, missing_values),
+        cut=None if keys.cut is None else _cut(keys.cut, domain, missing),
         hierarchy=keys.hierarchy,
     )
+
+
+def parse_aliases(
+    written: dict[str, Any], names: Sequence[str], missing_values: Sequence[str] = ()
+) -> Aliases:
+    """Each alias must stand for one of `names`, and for nothing else."""
+    limits.check(len(written), limits.CATEGORIES, "categories with aliases")
+    listed = {fold(name): name for name in names}
+    aliases: dict[str, str] = {}
+    for key, ways in written.items():
+        if (name := listed.get(fold(key))) is None:
+            raise UserError(
+                f"aliases has {quote(key)}, which is not one of the values{suggest(key, names)}: write the "
+                'value first, as in aliases = { F = ["female"] }'
+            )
+        for way in ways if isinstance(ways := schema.builtin(ways), list | tuple) else [ways]:
+            alias = fold(as_name(way, "an alias"))
+            if (other := listed.get(alias) or aliases.setdefault(alias, name)) != name:
+                raise UserError(f"{quote(alias)} would stand for both {quote(other)} and {quote(name)}")
+            if alias in missing_values:
+                raise UserError(f"{quote(alias)} is both an alias and one of the missing_values")
+    return tuple(sorted(aliases.items()))
+
+
+def _range(keys: schema.ColumnKeys, missing: str | None) -> Domain:
+    ends, what = keys.range or (), "each end of the range"
+    if keys.aliases:
+        raise UserError("`aliases` go with categories, and this column has a range")
+    if missing is not None and re.fullmatch(r"[-+]?[\d.,]+|\d{4}-\d\d-\d\d", missing):
+        raise UserError(f'missing names a category, such as "Unknown": list {missing} in missing_values')
+    if all(type(end) in (int, float) for end in ends):
+        if isinstance(keys.step, str):
+            raise UserError(
+                f"step = {quote(keys.step)}: a range of numbers has a number as its step, without quotes. "
+                "For dates, write range = [1920-01-01, 2009-12-31]"
+            )
+        low, high = (as_decimal(end, what) for end in ends)
+        return Grid(low, high, as_decimal(1 if keys.step is None else keys.step, "step"), missing)
+    first, last = (as_date(end, f"unless both are numbers without quotes, {what}") for end in ends)
+    return Calendar(first, last, "day" if keys.step is None else fold(str(keys.step)), missing)
+
+
+def _cut(written: list[object], domain: Domain, missing: str | None) -> tuple[Span, ...]:
+    """The category for missing values stands alone unless the cut covers it, as the spec need not list it."""
+    if missing is not None and not domain.intervals:
+        with suppress(UserError):
+            position = domain.leaves.index(missing)
+            return domain.read_cut([*written, domain.label(Span(position, position + 1))])
+    return domain.read_cut(written)
 
 
 def _categories(keys: schema.ColumnKeys, heading: str, folder: Path) -> tuple[Branch, ...]:

@@ -33,12 +33,14 @@ def read_hierarchy(path: Path, column: str) -> tuple[Branch, ...]:
 def _split(text: str, separator: str) -> list[_Line]:
     rows = delimiters.reader(io.StringIO(text), separator)
     lines: list[_Line] = []
+    different: set[str] = set()
     last = 0
     try:
         for cells in rows:
             if names := _names(cells):
                 lines.append((last + 1, names))
-                limits.check(len(lines), limits.CATEGORIES + limits.TITLE_ROWS, "lines of categories")
+                different.add(names[0])
+                limits.check(len(different), limits.CATEGORIES + limits.TITLE_ROWS, "lines of categories")
             last = rows.line_num
     except csv.Error as error:
         raise UserError(f"line {last + 1} has a stray quotation mark or an endless name ({error})") from None
@@ -89,13 +91,11 @@ def _without_heading(lines: list[_Line], column: str) -> list[_Line]:
 
 def _paths(lines: list[_Line]) -> list[list[str]]:
     """Each category's names from the top down, without the root."""
-    seen: dict[str, int] = {}
+    seen: dict[str, _Line] = {}
     paths = []
     for number, names in lines:
         if not (key := fold(names[0])):
             raise UserError(f"line {number} starts with no value: name it, and give that name as `missing`")
-        if seen.setdefault(key, number) != number:
-            raise UserError(f"the value {quote(names[0])} appears twice, on lines {seen[key]} and {number}")
         limits.check(max(map(len, names)), limits.NAME_LENGTH, "characters in a name", f"line {number}")
         if _ends_in_root(names):
             names.pop()
@@ -104,7 +104,14 @@ def _paths(lines: list[_Line]) -> list[list[str]]:
         if "*" in names and len(names) > 1:
             raise UserError(f"line {number} goes on after '*': write the value first, and the root last")
         limits.check(len(names), limits.TREE_DEPTH, "levels", f"line {number}")
-        paths.append(names[::-1])
+        earlier, its_names = seen.setdefault(key, (number, names))
+        if earlier == number:
+            paths.append(names[::-1])
+        elif list(map(fold, its_names)) != list(map(fold, names)):
+            raise UserError(
+                f"the value {quote(names[0])} appears twice, on lines {earlier} and {number}, "
+                "in different groups"
+            )
     limits.check(len(paths), limits.CATEGORIES, "categories")
     return paths
 

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from release.spec.domains import Domain
+from release.spec.domains import Domain, Span
 from release.spec.names import party_index
 from release.spec.schema import VERSION, FileSettings, OutOfRange, Settings
 
 COUNT_COLUMNS = ("count", "noisy_count")  # A release has these beside the spec's own.
 # Stated even at their defaults. Later keys are not, so that the first specs keep their digests.
 _ALWAYS_STATED = ("method", "digits", "key_bits", "keys", "join")
+
+Aliases = tuple[tuple[str, str], ...]  # More ways to write categories: each way, folded, and its category.
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Column:
     missing: str | None = None  # The category that a missing value becomes.
     missing_values: tuple[str, ...] = ()  # More ways to write a missing value.
     out_of_range: OutOfRange = "error"
+    aliases: Aliases = ()
+    cut: tuple[Span, ...] | None = None  # The nodes that it is published as, if no method is to choose them.
     hierarchy: str | None = field(default=None, compare=False)  # The file it came from, for messages.
 
     @property
@@ -37,13 +41,28 @@ class Spec(Settings):
 
     parties: tuple[str, str]
     epsilon: float
-    id: str
-    class_column: str
-    classes: tuple[str, ...]
+    id: str | tuple[str, ...]  # One column, or several.
+    class_column: str | None
+    classes: tuple[str, ...]  # Empty if there is no class.
     columns: tuple[Column, ...]
     class_missing: str | None = None
+    class_aliases: Aliases = ()
+    class_owner: int | None = None  # The one party whose file has the class. None if both have it.
     # Each party's own affair: neither compared with the partner's nor published.
     files: tuple[FileSettings, FileSettings] = field(default=(FileSettings(), FileSettings()), compare=False)
+
+    @property
+    def id_columns(self) -> tuple[str, ...]:
+        return (self.id,) if isinstance(self.id, str) else self.id
+
+    @property
+    def class_count(self) -> int:
+        """How many counts a cell has. Without a class it has one, and everyone's class number is 0."""
+        return len(self.classes) or 1
+
+    def holds_class(self, index: int) -> bool:
+        """Whether the file of the first (0) or second (1) party has the class."""
+        return self.class_column is not None and self.class_owner in (None, index)
 
     def owned_by(self, index: int) -> tuple[Column, ...]:
         """The columns of the first (0) or second (1) party."""
@@ -64,16 +83,22 @@ class Spec(Settings):
             version=VERSION,
             parties=list(self.parties),
             epsilon=self.epsilon,
-            id=self.id,
+            id=self.id if isinstance(self.id, str) else list(self.id),
             **settings,
-            **{"class": self._class_keys()},
+            **{"class": self._class_keys() if self.classes else None},
             columns={column.name: self._column_keys(column) for column in self.columns},
             # The order numbers the cells, and neither JSON objects nor dict comparison keep it.
             column_order=[column.name for column in self.columns],
         )
 
     def _class_keys(self) -> dict[str, Any]:
-        return _stated(column=self.class_column, values=list(self.classes), missing=self.class_missing)
+        return _stated(
+            column=self.class_column,
+            values=list(self.classes),
+            missing=self.class_missing,
+            aliases=_by_category(self.class_aliases),
+            owner=None if self.class_owner is None else self.parties[self.class_owner],
+        )
 
     def _column_keys(self, column: Column) -> dict[str, Any]:
         return _stated(
@@ -83,7 +108,16 @@ class Spec(Settings):
             out_of_range=column.out_of_range if column.domain.intervals else None,
             missing=column.missing,
             missing_values=list(column.missing_values) or None,
+            aliases=_by_category(column.aliases),
+            cut=None if column.cut is None else column.domain.write_cut(column.cut),
         )
+
+
+def _by_category(aliases: Aliases) -> dict[str, list[str]] | None:
+    ways: dict[str, list[str]] = {}
+    for alias, name in aliases:
+        ways.setdefault(name, []).append(alias)
+    return ways or None
 
 
 def _stated(**settings: object) -> dict[str, Any]:

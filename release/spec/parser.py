@@ -10,12 +10,12 @@ from typing import Any
 from release import limits
 from release.errors import UserError
 from release.spec import schema
-from release.spec.columns import parse_column
-from release.spec.model import COUNT_COLUMNS, Column, Spec
+from release.spec.clashes import clashes
+from release.spec.columns import parse_aliases, parse_column
+from release.spec.model import Spec
 from release.spec.names import as_listed, as_name, as_party, check_distinct, party_index
 from release.spec.schema import FileSettings
-from release.spec.toml import column_section, read_toml, toml_key, toml_string
-from release.text import fold, quote
+from release.spec.toml import column_section, read_toml, toml_key
 
 _FAULTS_SHOWN = 20
 
@@ -45,35 +45,40 @@ def parse_spec(table: Mapping[str, Any], folder: str | os.PathLike[str] | None =
     limits.check(len(keys.columns), limits.COLUMNS, "columns")
     parties = as_party(keys.parties[0]), as_party(keys.parties[1])
     check_distinct(parties, "party")
-    id_column = as_name(keys.id, "id")
+    ids = [as_name(name, "id") for name in ([keys.id] if isinstance(keys.id, str) else keys.id or [""])]
+    limits.check(len(ids), limits.ID_COLUMNS, "columns in the ID")
+    check_distinct(ids, "ID column")
+    settings = {each.name: getattr(keys, each.name) for each in fields(schema.Settings)}
+    if keys.title is not None:
+        settings["title"] = as_name(keys.title, "title")
 
     faults += _setting_faults(keys)
-    with _noting(faults, "[class]"):
-        class_column, classes, class_missing = _classes(keys.class_)
+    class_fields: dict[str, Any] = {"class_column": None, "classes": ()}
+    if keys.class_ is not None:
+        with _noting(faults, "[class]"):
+            class_fields = _class_fields(keys.class_, parties)
     columns = []
     for name in _column_order(keys):
         with _noting(faults, column_section(name)):
             columns.append(parse_column(name, keys.columns[name], parties, Path(folder or "")))
     files = [FileSettings(), FileSettings()]
-    for name, settings in keys.files.items():
+    for name, section in keys.files.items():
         with _noting(faults, f"[files.{toml_key(name)}]"):
-            files[party_index(parties, name)] = schema.convert(settings, FileSettings)
-    faults = faults or list(_layout_faults(id_column, class_column, columns))
-    if faults:
-        more = [f"and {len(faults) - _FAULTS_SHOWN:,} more"] if len(faults) > _FAULTS_SHOWN else []
-        raise UserError("\n".join(faults[:_FAULTS_SHOWN] + more))
+            files[party_index(parties, name)] = schema.convert(section, FileSettings)
 
-    return Spec(
+    spec = Spec(
         parties=parties,
         epsilon=keys.epsilon,
-        id=id_column,
-        class_column=class_column,
-        classes=classes,
+        id=ids[0] if len(ids) == 1 else tuple(ids),
         columns=tuple(columns),
-        class_missing=class_missing,
-        **{each.name: getattr(keys, each.name) for each in fields(schema.Settings)},
         files=(files[0], files[1]),
+        **class_fields,
+        **settings,
     )
+    if faults := faults or list(clashes(spec)):
+        more = [f"and {len(faults) - _FAULTS_SHOWN:,} more"] if len(faults) > _FAULTS_SHOWN else []
+        raise UserError("\n".join(faults[:_FAULTS_SHOWN] + more))
+    return spec
 
 
 @contextmanager
@@ -93,21 +98,6 @@ def _setting_faults(keys: schema.SpecKeys) -> Iterator[str]:
         yield f"key_bits must be a multiple of 256, and is {keys.key_bits}"
 
 
-def _layout_faults(id_column: str, class_column: str, columns: list[Column]) -> Iterator[str]:
-    if not columns:
-        yield "there are no columns: add a [columns.NAME] section for each one to publish"
-    # Input files and release.csv each need their headings distinct.
-    read = {fold(id_column): "the ID"}
-    written = {name: f"the release's own column `{name}`" for name in COUNT_COLUMNS}
-    named = [(column_section(each.name), each.name, each.heading) for each in columns]
-    for section, name, header in [("[class]", class_column, class_column), *named]:
-        if (other := read.setdefault(fold(header), section)) is not section:
-            yield f"{section} reads the heading {quote(header)}, and so does {other}"
-        elif (other := written.setdefault(fold(name), section)) is not section:
-            way_out = "" if section == "[class]" else f", and add header = {toml_string(header)}"
-            yield f"{section} has the name of {other}: rename it{way_out}"
-
-
 def _column_order(keys: schema.SpecKeys) -> list[str]:
     if keys.column_order is None:
         return list(keys.columns)
@@ -116,7 +106,7 @@ def _column_order(keys: schema.SpecKeys) -> list[str]:
     return keys.column_order
 
 
-def _classes(table: object) -> tuple[str, tuple[str, ...], str | None]:
+def _class_fields(table: object, parties: tuple[str, str]) -> dict[str, Any]:
     keys = schema.convert(table, schema.ClassKeys)
     limits.check(len(keys.values), limits.CLASSES, "classes")
     classes = [as_name(value, "a class") for value in keys.values]
@@ -128,4 +118,10 @@ def _classes(table: object) -> tuple[str, tuple[str, ...], str | None]:
     if len(classes) < 2:
         raise UserError("values must list at least two classes")
     check_distinct(classes, "class")
-    return as_name(keys.column, "column"), tuple(classes), missing
+    return {
+        "class_column": as_name(keys.column, "column"),
+        "classes": tuple(classes),
+        "class_missing": missing,
+        "class_aliases": parse_aliases(keys.aliases, classes),
+        "class_owner": None if keys.owner is None else party_index(parties, keys.owner),
+    }

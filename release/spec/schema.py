@@ -1,5 +1,6 @@
 """The keys that a spec may hold, with the type and the default of each. `parser` gives them their meaning."""
 
+import datetime
 import os
 import re
 from dataclasses import MISSING, Field, dataclass, field, fields
@@ -16,33 +17,57 @@ if TYPE_CHECKING:
 
 VERSION = 1
 
-Method = Literal["default", "paper"]
+Method = Literal["default", "paper", "synthetic"]
 Keys = Literal["subgroup", "textbook"]
-Join = Literal["exact", "intersection"]
+Join = Literal["exact", "intersection", "hidden"]
 IdMatch = Literal["usual", "ignore_case", "exact"]
 OutOfRange = Literal["error", "clamp", "missing"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 Value = str | bool | int | float
 
 
-def _option(value: str, meaning: str) -> Any:
-    """A file's setting, with the help of the command-line option that gives it too."""
-    return field(default=None, metadata={"metavar": value, "help": meaning})
+def _option(value: str, meaning: str, **more: str) -> dict[str, str]:
+    """The command-line option that gives a setting too, as `argparse` takes it."""
+    return {"metavar": value, "help": meaning, **more}
 
 
 @dataclass(frozen=True)
 class FileSettings:
     """How one file is written, for when the file itself leaves that open."""
 
-    decimal: Literal[".", ","] | None = _option("MARK", 'the decimal mark: "." or ","')
-    encoding: str | None = _option("NAME", "the text's encoding, such as cp1250")
-    separator: str | None = _option("CHARACTER", "what stands between the columns")
-    sheet: str | None = _option("NAME", "the workbook's sheet")
+    decimal: Literal[".", ","] | None = field(
+        default=None, metadata=_option("MARK", 'the decimal mark: "." or ","')
+    )
+    encoding: str | None = field(
+        default=None, metadata=_option("NAME", "the text's encoding, such as cp1250")
+    )
+    separator: str | None = field(
+        default=None, metadata=_option("CHARACTER", "what stands between the columns")
+    )
+    sheet: str | None = field(default=None, metadata=_option("NAME", "the workbook's sheet"))
+    date_order: DateOrder | None = field(
+        default=None, metadata=_option("ORDER", "how to read 03/04/2021: dmy, mdy or ymd")
+    )
+    headers: dict[str, str] | None = field(
+        default=None, metadata=_option("NAME=HEADING", "the file's own heading for a column", action="append")
+    )
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise UserError(f'decimal must be "." or ",", and is {self.decimal!r}')
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n\0'):
             raise UserError(f"separator must be one character and no quote, and is {self.separator!r}")
+        if self.date_order not in (None, *get_args(DateOrder)):
+            raise UserError(f'date_order must be "dmy", "mdy" or "ymd", and is {self.date_order!r}')
+        if not isinstance(self.headers or {}, dict) or not all(
+            isinstance(each, str) and fold(each) for pair in (self.headers or {}).items() for each in pair
+        ):
+            raise UserError('headers must give a heading for each name, as in { id = "Member No" }')
+
+    def heading(self, *names: str) -> str:
+        """The file's heading for a column that has these names in the spec. By default it is the last."""
+        own = {fold(name): heading for name, heading in (self.headers or {}).items()}
+        return next((own[fold(name)] for name in names if fold(name) in own), names[-1])
 
 
 @dataclass
@@ -50,6 +75,8 @@ class ClassKeys:
     column: str
     values: list[Value]
     missing: Value | None = None
+    owner: str | None = None
+    aliases: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -58,11 +85,13 @@ class ColumnKeys:
     header: str | None = None
     values: list[Any] | None = None
     hierarchy: str | None = None
-    range: tuple[int | float, int | float] | None = None
-    step: int | float | None = None
+    range: tuple[Any, Any] | None = None
+    step: int | float | str | None = None
     missing: Value | None = None
     missing_values: list[Value] = field(default_factory=list)
     out_of_range: OutOfRange | None = None
+    aliases: dict[str, Any] = field(default_factory=dict)
+    cut: list[Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,15 +107,17 @@ class Settings:
     join: Join = "exact"
     id_match: IdMatch = "usual"
     min_overlap: int | None = None  # The fewest people worth a release. None is half of the shorter list.
+    title: str | None = None  # For the report.
+    cut_is_reused: bool = False  # The cuts are an earlier release's, which paid for choosing them.
 
 
 @dataclass(frozen=True, kw_only=True)
 class SpecKeys(Settings):
     parties: tuple[str, str]
     epsilon: float
-    id: str
-    class_: dict[str, Any]
+    id: str | list[str]
     columns: dict[str, Any]
+    class_: dict[str, Any] | None = None
     version: int = VERSION
     column_order: list[str] | None = None
     files: dict[str, Any] = field(default_factory=dict)
@@ -139,10 +170,11 @@ def convert(table: object, kind: type[_Keys], unknown: list[str] | None = None) 
 
 
 def builtin(value: Any) -> Any:
-    """A path, or a numpy number or array, as TOML would give it. A spec written in Python may hold those."""
+    """A path, or a numpy number or array, as TOML would give it; and a date as JSON holds it."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return value.tolist() if hasattr(value, "tolist") else value
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return value.isoformat().removesuffix("T00:00:00") if isinstance(value, datetime.date) else value
 
 
 def _choices(annotation: object) -> tuple[str, ...]:

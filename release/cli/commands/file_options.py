@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import fields
 
+from release.errors import UserError
 from release.spec.schema import FileSettings
 
 
@@ -13,4 +14,11 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def file_settings(args: argparse.Namespace) -> FileSettings:
-    return FileSettings(**{setting.name: getattr(args, setting.name) for setting in fields(FileSettings)})
+    given = {setting.name: getattr(args, setting.name) for setting in fields(FileSettings)}
+    if args.headers:
+        if not all("=" in pair for pair in args.headers):
+            raise UserError(
+                "--headers takes the spec's name and the file's heading, as in --headers \"age=Age (years)\""
+            )
+        given["headers"] = dict(pair.split("=", 1) for pair in args.headers)
+    return FileSettings(**given)

@@ -4,6 +4,7 @@ Only headings are taken from the files. Categories and ranges must come from
 public knowledge: copied from the data, they would leak it.
 
   distdiffgen init bank.csv lender.xlsx --out spec.toml
+  distdiffgen init bank.csv lender.xlsx --id "Customer No" --id borrower --class approved
   distdiffgen init bank.csv --columns salary region --class approved
   distdiffgen init --columns job sex --columns salary --parties bank lender
 """
@@ -32,13 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--parties", nargs=2, metavar=("FIRST", "SECOND"), help="the parties' names (default: the files')"
     )
     parser.add_argument(
-        "--id", metavar="NAME", help="the ID column (default: a shared one, named like an ID)"
+        "--id",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the ID column (default: a shared one, named like an ID); repeat it for an ID of several "
+        "columns, or for the other file's heading",
     )
     parser.add_argument(
         "--class",
-        dest="class_column",
+        dest="classes",
+        action="append",
+        default=[],
         metavar="NAME",
-        help="the class column (default: the other shared one)",
+        help="the class column (default: the other shared one); repeat it for the other file's heading",
     )
     parser.add_argument(
         "--out", type=Path, metavar="SPEC", help="a new file for the draft (default: print it)"
@@ -48,18 +56,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from release.atomic import write_file
-    from release.reading.draft import draft_spec
+    from release.reading.draft import Listing, draft_spec
     from release.reading.rows import read_headings
     from release.text import fold
 
     if not 1 <= len(args.files) + len(args.columns) <= 2:
         raise UserError("give a FILE or --columns for each of the two parties, or for your own alone")
-    known = [name for name in (args.id, args.class_column) if name]
-    headings = [read_headings(path, file_settings(args), known) for path in args.files]
-    for path, names in zip(args.files, headings, strict=True):
-        for name in known:
-            if fold(name) not in map(fold, names):
-                raise UserError(f"{path} has no column {name!r}")
+    headings = [read_headings(path, file_settings(args), [*args.id, *args.classes]) for path in args.files]
     headings += [[name for names in party for name in names.split(",")] for party in args.columns]
 
     parties = args.parties or [*(path.stem for path in args.files), *("first", "second")[len(args.files) :]]
@@ -67,7 +70,8 @@ def run(args: argparse.Namespace) -> None:
         if args.parties:
             raise UserError("the two parties need different names")
         parties = ["first", "second"]
-    text = draft_spec(parties, [*headings, []][:2], args.id, args.class_column)
+    files = [*map(str, args.files), None, None]
+    text = draft_spec(list(map(Listing, parties[:2], [*headings, []], files)), args.id, args.classes)
     if args.out is None:
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())  # TOML is UTF-8, whatever the terminal is.

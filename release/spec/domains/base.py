@@ -1,10 +1,11 @@
 """What every domain can be asked."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 ROOT_LABEL = "Any"
-Kind = Literal["category", "number"]
+Kind = Literal["category", "number", "date"]
 
 
 class Span(NamedTuple):
@@ -62,6 +63,14 @@ class Domain(ABC):
     @abstractmethod
     def keys(self) -> dict[str, object]:
         """The keys that give this domain in a spec, as JSON."""
+
+    @abstractmethod
+    def read_cut(self, written: Sequence[object]) -> tuple[Span, ...]:
+        """The nodes that a spec's `cut` stands for: in order, and covering the domain."""
+
+    @abstractmethod
+    def write_cut(self, nodes: Sequence[Span]) -> list[object]:
+        """The `cut` that stands for these nodes, as JSON."""
 
     def is_interval(self, node: Span) -> bool:
         """Whether the node lies on a range, and so may be split at any position strictly inside it."""

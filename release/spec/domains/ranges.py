@@ -1,14 +1,17 @@
 """Values in order, cut into steps."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 
 from release import limits
 from release.errors import UserError
 from release.spec.domains.base import ROOT_LABEL, Domain, Span
-from release.spec.names import EXACT, decimal_text
+from release.spec.names import EXACT, as_decimal, decimal_text
 from release.text import fold, quote
 
 
@@ -38,6 +41,29 @@ class Range(Domain):
         if self.missing is not None and node == self.root:
             return Span(0, self.intervals), Span(self.intervals, self.size)
         return ()
+
+    def read_cut(self, written: Sequence[object]) -> tuple[Span, ...]:
+        """A cut lists the points at which a new interval starts. Missing values stay apart, but in `Any`."""
+        if [fold(each) if isinstance(each, str) else each for each in written] == [fold(ROOT_LABEL)]:
+            return (self.root,)
+        points = [
+            each for each in written if not isinstance(each, str) or fold(each) != fold(self.missing or "")
+        ]
+        edges = sorted({0, *map(self._edge, points), self.intervals, self.size})
+        return tuple(Span(*pair) for pair in pairwise(edges))
+
+    def write_cut(self, nodes: Sequence[Span]) -> list[object]:
+        if len(nodes) == 1:
+            return [ROOT_LABEL]
+        return [self._json(node.start) for node in nodes[1:] if node.start < self.intervals]
+
+    @abstractmethod
+    def _edge(self, point: object) -> int:
+        """The position that starts at a point of a cut; `intervals` for the end of the range."""
+
+    @abstractmethod
+    def _json(self, position: int) -> object:
+        """The point at which `position` starts, as JSON."""
 
     def _check(self) -> None:
         if self.intervals > limits.GRID_POINTS:
@@ -103,6 +129,25 @@ class Grid(Range):
     def keys(self) -> dict[str, object]:
         low, high, step = map(_json_number, (self.low, self.high, self.step))
         return {"range": [low, high], "step": step}
+
+    def _edge(self, point: object) -> int:
+        if isinstance(point, bool) or not isinstance(point, int | float):
+            raise UserError(
+                f'cut lists the numbers to split at, or is ["{ROOT_LABEL}"]: {quote(str(point))} is neither'
+            )
+        number = as_decimal(point, "each point of the cut")
+        if not self.low <= number <= self.high:
+            raise UserError(f"cut has {point}, which is outside the range [{', '.join(self.ends)}]")
+        steps = (Fraction(number) - Fraction(self.low)) / Fraction(self.step)
+        if steps.denominator != 1:
+            raise UserError(
+                f"cut has {point}, which is not a whole number of steps of {decimal_text(self.step)} from "
+                f"{self.ends[0]}: move it, or change the step"
+            )
+        return int(steps)
+
+    def _json(self, position: int) -> object:
+        return _json_number(Decimal(self.value(position)))
 
 
 def _json_number(number: Decimal) -> int | float:

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from release import limits
 from release.errors import UserError
 from release.spec.domains.base import ROOT_LABEL, Domain, Span
-from release.spec.names import check_distinct
-from release.text import fold
+from release.spec.names import as_name, check_distinct
+from release.text import fold, quote, suggest
 
 
 class Branch(NamedTuple):
@@ -57,6 +58,30 @@ class Taxonomy(Domain):
 
     def keys(self) -> dict[str, object]:
         return {"values": as_values(self.branches)}
+
+    def read_cut(self, written: Sequence[object]) -> tuple[Span, ...]:
+        """A cut lists nodes by their labels, in any order."""
+        by_label = {fold(label): node for node, label in self._labels.items()}
+        by_label.setdefault(fold(self.leaves[0]), Span(0, 1))  # A lone category is the root.
+        nodes = set()
+        for each in written:
+            label = each if isinstance(each, str) else as_name(each, "a node of the cut")
+            if fold(label) not in by_label:
+                hint = suggest(label, self._labels.values())
+                raise UserError(f"cut lists {quote(label)}, which is no category or group{hint}")
+            nodes.add(by_label[fold(label)])
+        cut = sorted(nodes, key=lambda node: (node.start, -node.stop))
+        for before, after in pairwise([Span(0, 0), *cut, Span(self.size, self.size)]):
+            if after.start < before.stop:
+                outer, inner = quote(self.label(before)), quote(self.label(after))
+                raise UserError(f"cut lists both {outer} and {inner}, which is part of it: remove one")
+            if after.start > before.stop:
+                left_out = quote(self.label(Span(before.stop, before.stop + 1)))
+                raise UserError(f"cut leaves out {left_out}: list it, or a group that holds it")
+        return tuple(cut)
+
+    def write_cut(self, nodes: Sequence[Span]) -> list[object]:
+        return list(map(self.label, nodes))
 
     @cached_property
     def branches(self) -> tuple[Branch, ...]:

@@ -1,0 +1,93 @@
+"""Keys that are each valid, and do not go together."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+from release import limits
+from release.spec.model import COUNT_COLUMNS, Spec
+from release.spec.toml import column_section, toml_key, toml_string
+from release.text import fold, quote, suggest
+
+_SHOWN = 5
+
+
+def clashes(spec: Spec) -> Iterator[str]:
+    """A line for each fault."""
+    if not spec.columns:
+        yield "there are no columns: add a [columns.NAME] section for each one to publish"
+    yield from _names(spec)
+    yield from _headers(spec)
+    yield from _class(spec)
+    yield from _synthetic(spec) if spec.method == "synthetic" else _cuts(spec)
+
+
+def _names(spec: Spec) -> Iterator[str]:
+    """Input files and release.csv each need their headings distinct."""
+    # One column of an ID of several, such as a site or a date of birth, may be published too.
+    read = {fold(spec.id): "the ID"} if isinstance(spec.id, str) else {}
+    written = {name: f"the release's own column `{name}`" for name in COUNT_COLUMNS}
+    named = [("[class]", spec.class_column, spec.class_column)] if spec.class_column else []
+    named += [(column_section(each.name), each.name, each.heading) for each in spec.columns]
+    for section, name, header in named:
+        if (other := read.setdefault(fold(header), section)) is not section:
+            yield f"{section} reads the heading {quote(header)}, and so does {other}"
+        elif (other := written.setdefault(fold(name), section)) is not section:
+            way_out = "" if section == "[class]" else f", and add header = {toml_string(header)}"
+            yield f"{section} has the name of {other}: rename it{way_out}"
+
+
+def _headers(spec: Spec) -> Iterator[str]:
+    names = [*spec.id_columns, *filter(None, [spec.class_column])]
+    names += [name for column in spec.columns for name in (column.name, column.heading)]
+    known = set(map(fold, names))
+    for party, settings in zip(spec.parties, spec.files, strict=True):
+        for name in islice((name for name in settings.headers or {} if fold(name) not in known), _SHOWN):
+            yield (
+                f"[files.{toml_key(party)}] headers has {quote(name)}, which is no column of the spec"
+                f"{suggest(name, names)}: write the spec's name first, and then the file's heading"
+            )
+
+
+def _class(spec: Spec) -> Iterator[str]:
+    if spec.method == "paper":
+        if spec.class_owner is not None:
+            yield (
+                'method = "paper" cannot keep the class with one owner: in it, each party scores its own '
+                "columns against the class. Use the default method"
+            )
+        if spec.join == "hidden":
+            yield (
+                'method = "paper" cannot use join = "hidden": in it, each party scores its own columns on '
+                "the people whom both hold, so it must know them. Use the default method"
+            )
+    elif spec.join == "hidden" and spec.classes and spec.class_owner is None:
+        yield (
+            'with join = "hidden" the parties cannot compare their classes, so only one file\'s is read: '
+            f"say which under [class], as in owner = {toml_string(spec.parties[0])}"
+        )
+
+
+def _synthetic(spec: Spec) -> Iterator[str]:
+    reason = 'method = "synthetic" publishes rows, with every column in full'
+    for key in ("specializations", "max_cells"):
+        if getattr(spec, key) is not None:
+            yield f"`{key}` is for a table, and {reason}: remove it"
+    for column in spec.columns:
+        if column.cut is not None:
+            yield f"{column_section(column.name)} `cut` is for a table, and {reason}: remove it"
+
+
+def _cuts(spec: Spec) -> Iterator[str]:
+    free = [column.name for column in spec.columns if column.cut is None]
+    if free and not spec.classes:
+        yield (
+            f"there is no [class] to choose the cut of {quote(free[0])} for: add a [class], give every "
+            'column a `cut`, or set method = "synthetic"'
+        )
+    if free and spec.cut_is_reused:
+        yield f"cut_is_reused is set, and {quote(free[0])} has no cut: remove it, and use --like"
+    cells = math.prod(len(column.cut) for column in spec.columns if column.cut)
+    if cells > (most := spec.max_cells or limits.CELLS[1]):
+        limit = "max_cells" if spec.max_cells else "the limit"
+        yield f"the cuts make more than {limit} of {most:,} cells: give some column fewer nodes"
