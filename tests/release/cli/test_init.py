@@ -86,3 +86,68 @@ def test_a_spec_is_never_overwritten(folder):
     (folder / "spec.toml").write_text("mine")
     assert main(["init", "bank.csv", "--out", "spec.toml"]) == 1
     assert (folder / "spec.toml").read_text() == "mine"
+
+
+@pytest.fixture
+def drafted(folder, capsys):
+    def drafted(first, second, *options):
+        (folder / "a.csv").write_text(first)
+        (folder / "b.csv").write_text(second)
+        status = main(["init", "a.csv", "b.csv", *options])
+        out, err = capsys.readouterr()
+        return err if status else tomllib.loads(out)
+
+    return drafted
+
+
+def test_untouched_exports_get_their_headings_an_owner_and_a_range_of_dates(folder):
+    (folder / "a.csv").write_text(
+        "Patients\n\nPatient ID,E-mail,Date of birth,Admitted\n1,a@b.org,3/4/1961,Y\n"
+    )
+    (folder / "b.csv").write_text("Member No;EmailAddress;Claims\n9;A@b.org;$12.00\n")
+    assert main(["init", "a.csv", "b.csv", "--class", "admitted", "--out", "spec.toml"]) == 0
+    draft = (folder / "spec.toml").read_text()
+    for comment in ("# values =", "# range = [19", "# step =", "# date_order ="):
+        draft = draft.replace(f"\n{comment}", f"\n{comment[2:]}")
+    (folder / "spec.toml").write_text(draft)
+    spec = load_spec("spec.toml")
+    assert (spec.id, spec.class_owner, spec.files[1].headers) == ("E-mail", 0, {"E-mail": "EmailAddress"})
+    assert (spec.columns[1].domain.kind, spec.files[0].date_order) == ("date", "dmy")
+    assert [column.name for column in spec.columns] == ["Patient ID", "Date of birth", "Member No", "Claims"]
+
+
+def test_each_file_takes_the_named_headings_that_it_has(drafted):
+    options = ["--id", "member", "--id", "site", "--id", "number", "--class", "ok", "--class", "result"]
+    table = drafted("site,number,ok,x\n", "member,site,result,z\n", *options)
+    assert (table["id"], table["class"], list(table["columns"])) == (
+        ["site", "number"],
+        {"column": "ok"},
+        ["x", "z"],
+    )
+    assert table["files"] == {"a": {}, "b": {"headers": {"number": "member", "ok": "result"}}}
+
+
+def test_numbers_under_different_headings_are_not_taken_for_one_id(drafted):
+    assert "id" not in drafted("patient_id,x\n", "Member No,z\n")
+
+
+def test_typed_names_that_leave_out_the_id_say_nothing_of_the_class(capsys):
+    main(["init", "bank.csv", "--columns", "pay", "--class", "approved"])
+    assert "owner" not in tomllib.loads(capsys.readouterr().out)["class"]
+    main(["init", "bank.csv", "--columns", "customer id", "pay", "--class", "approved"])
+    assert tomllib.loads(capsys.readouterr().out)["class"]["owner"] == "bank"
+
+
+@pytest.mark.parametrize(
+    ("second", "options", "message"),
+    [
+        ("id,z\n", ["--class", "aproved"], "neither file has a column 'aproved' (did you mean 'approved'?)"),
+        ("Member No,z\n", ["--id", "id"], "b.csv has no column 'id'"),
+        ("member,z\n", ["--id", "id"], "b.csv: there is no column 'id'"),
+        ("id,z\n", ["--class", "x", "--class", "approved"], "there is one class"),
+    ],
+)
+def test_a_missing_heading_is_named_and_the_separator_is_not_blamed(drafted, second, options, message):
+    error = drafted("id,x,approved\n", second, *options)
+    assert message in error
+    assert "separator" not in error
