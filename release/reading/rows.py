@@ -77,9 +77,11 @@ def joined_rows(
     return frame.set_axis(headings, axis="columns"), classes if need_class else None, positions
 
 
-def read_headings(path: os.PathLike[str], settings: FileSettings, known: Sequence[str]) -> list[str]:
-    """A file's headings, and nothing of its rows. It may have some of `known`, which show the header."""
-    request = Request(Problems(str(path), None), settings, known, headings_only=True)
+def read_headings(
+    path: os.PathLike[str], settings: FileSettings, ids: Sequence[str], others: Sequence[str]
+) -> list[str]:
+    """A file's headings, and nothing of its rows. It may have some of these, which then show the header."""
+    request = Request(Problems(str(path), None), settings, ids, headings_only=True, likely=others)
     return read_sheet(path, request).headings
 
 

@@ -32,6 +32,7 @@ class Request:
     fits: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
     keep_all: bool = False  # Keep the other columns too.
     headings_only: bool = False
+    likely: Sequence[str] = ()  # With `headings_only`, headings that mark the header as an ID's name does.
 
 
 class Block(NamedTuple):
@@ -70,7 +71,9 @@ def find_header(rows: Sequence[Sequence[str]], request: Request) -> Header:
     fits = [len(wanted.intersection(map(fold, row))) for row in rows]
     if request.headings_only:
         filled = [[cell for cell in row if cell.strip()] for row in rows]
-        widths = [len(cells) if len(cells) > 1 and any(map(names_an_id, cells)) else 0 for cells in filled]
+        likely = set(map(fold, request.likely))
+        marked = [any(names_an_id(cell) or fold(cell) in likely for cell in cells) for cells in filled]
+        widths = [len(cells) * (len(cells) > 1 and mark) for cells, mark in zip(filled, marked, strict=True)]
         fits = [fit * _NAMED or min(width, _NAMED - 1) for fit, width in zip(fits, widths, strict=True)]
     best = max(fits, default=0)
     return Header(best, fits.index(best) if fits else 0)

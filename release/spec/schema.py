@@ -6,8 +6,6 @@ import re
 from dataclasses import MISSING, Field, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
-import msgspec
-
 from release import limits
 from release.errors import UserError
 from release.text import fold, quote, suggest
@@ -141,6 +139,8 @@ def convert(table: object, kind: type[_Keys], unknown: list[str] | None = None) 
 
     If unknown keys are the only fault and there is a list `unknown`, their lines go there instead.
     """
+    import msgspec  # Not at the top: `--help` needs `FileSettings`, and starts without it.
+
     if not isinstance(table, dict):
         raise UserError("expected a table of keys and values")
     known = _keys(kind)

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
 
     if not 1 <= len(args.files) + len(args.columns) <= 2:
         raise UserError("give a FILE or --columns for each of the two parties, or for your own alone")
-    headings = [read_headings(path, file_settings(args), [*args.id, *args.classes]) for path in args.files]
+    headings = [read_headings(path, file_settings(args), args.id, args.classes) for path in args.files]
     headings += [[name for names in party for name in names.split(",")] for party in args.columns]
 
     parties = args.parties or [*(path.stem for path in args.files), *("first", "second")[len(args.files) :]]

@@ -151,3 +151,8 @@ def test_a_missing_heading_is_named_and_the_separator_is_not_blamed(drafted, sec
     error = drafted("id,x,approved\n", second, *options)
     assert message in error
     assert "separator" not in error
+
+
+def test_a_value_with_the_name_of_the_class_is_not_taken_for_its_heading(drafted):
+    table = drafted("id,admitted\n", "id,claim\n7001,Admitted\n", "--class", "admitted")
+    assert (list(table["columns"]), table["class"]["owner"]) == (["claim"], "a")

@@ -221,7 +221,7 @@ def test_only_the_owners_file_needs_the_class(save):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        (b"No;Outcome;Letter\n1;Y;p\n", """has 'No', 'Outcome', 'Letter'. If a column has another heading"""),
+        (b"No;Outcome;Letter\n1;N;p\n", """has 'No', 'Outcome', 'Letter'. If a column has another heading"""),
         (b"id,Outcome,x\n1,Y,p\n", 'set headers = { y = "…" } under [files.a]'),
         (b"id,y,x,note\n1,Y,r,caf\xe9\n", "'r' is not one of"),
         (b"id,y,x\n1,Y,caf\xe9\n", "set encoding"),
