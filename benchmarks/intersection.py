@@ -1,28 +1,44 @@
-"""Private set intersection, beside bare openmined-psi on the same IDs in the same run.
+"""Private set intersection and the outer join, beside bare openmined-psi on the same IDs in the same run.
 
 openmined-psi has wheels for few platforms. Where it is not installed, only ours is timed.
 """
 
 import importlib.metadata
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import mpc
 from benchmarks import report
-from protocols import intersect
+from protocols import intersect, outer_join
+
+JOIN_EPSILON = 0.02
 
 
 def ours(first: list[str], second: list[str]) -> tuple[set[str], dict[str, Any]]:
+    (is_common, _), row = _timed("distdiffgen", intersect, first, second)
+    return {name for name, found in zip(first, is_common, strict=True) if found}, row
+
+
+def hidden(first: list[str], second: list[str]) -> tuple[set[str], dict[str, Any]]:
+    """Only someone who sees both parties' places can tell who is common."""
+    join = partial(outer_join, epsilon=JOIN_EPSILON)
+    (one, other), row = _timed("distdiffgen, outer_join", join, first, second)
+    return {first[index] for index in one.places[(one.places >= 0) & (other.places >= 0)]}, row
+
+
+def _timed(
+    name: str, protocol: Callable[..., Any], first: list[str], second: list[str]
+) -> tuple[tuple[Any, Any], dict[str, Any]]:
     def job(party: mpc.Party, ids: list[str]) -> tuple[Any, mpc.Usage]:
-        with party.phase("intersecting") as cost:
-            return intersect(party, ids), cost
+        with party.phase("matching") as cost:
+            return protocol(party, ids), cost
 
     started = time.perf_counter()
-    (is_common, cost), (_, other_cost) = mpc.run_pair(job, first, second)
+    (result, cost), (other_result, other_cost) = mpc.run_pair(job, first, second)
     seconds, total = time.perf_counter() - started, cost + other_cost
-    common = {name for name, found in zip(first, is_common, strict=True) if found}
-    return common, _row("distdiffgen", seconds, total.cpu_seconds, total.bytes_sent)
+    return (result, other_result), _row(name, seconds, total.cpu_seconds, total.bytes_sent)
 
 
 def openmined(first: list[str], second: list[str]) -> tuple[set[str], dict[str, Any]]:
@@ -55,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     ids = [f"customer-{number:09d}" for number in range(count + count // 2)]
     first, second = ids[:count], ids[-count:]
     page = report.Report(args.out, "intersection", "Private set intersection", quick=args.quick)
-    results = [ours(first, second)]
+    results = [ours(first, second), hidden(first, second)]
     try:
         results.append(openmined(first, second))
     except ImportError:
@@ -71,11 +87,16 @@ def main(argv: Sequence[str] | None = None) -> None:
         "learn the result. openmined-psi plays both roles in one process, with no channel and no false "
         "positives, and only one party learns the result. Processor seconds add up both parties.",
     )
-    if len(rows) == 2:
-        wall, cpu = (rows[0][key] / rows[1][key] for key in ("seconds", "processor seconds"))
-        page.note(
-            f"Ours takes {wall:.2f} times openmined-psi's time, and {cpu:.2f} times its processor time."
-        )
+    page.note(
+        f"`outer_join`, with its padding for ε = {JOIN_EPSILON}, {_against(rows[1], rows[0], '`intersect`')}"
+    )
+    if len(rows) == 3:
+        page.note(f"Our intersection {_against(rows[0], rows[2], 'openmined-psi')}")
+
+
+def _against(row: dict[str, Any], other: dict[str, Any], name: str) -> str:
+    wall, cpu = (row[key] / other[key] for key in ("seconds", "processor seconds"))
+    return f"takes {wall:.2f} times {name}'s time, and {cpu:.2f} times its processor time."
 
 
 if __name__ == "__main__":

@@ -10,10 +10,14 @@ from protocols.crosstab import cross_tabulate, noisy_cross_tabulate
 from protocols.equality import equal
 from protocols.exponential import exponential_mechanism
 from protocols.intersection import intersect
+from protocols.marginal_tables import Marginals, marginals, noisy_marginals
 from protocols.multiplication import multiply
+from protocols.noisy_opening import noisy_reveal
 from protocols.random_value import random_below
 from protocols.scalar import scalar_product
 from protocols.sharing import reveal, share
+from protocols.steps.noise import NoisyTable
+from protocols.union import Joined, outer_join
 
 
 class Backend(Protocol):
@@ -27,18 +31,33 @@ class Backend(Protocol):
     def exponential_mechanism(self) -> Callable[..., tuple[int, int]]: ...
     @property
     def noisy_cross_tabulate(self) -> Callable[..., NDArray[Any]]: ...
+    @property
+    def marginals(self) -> Callable[..., Marginals[Any]]: ...
+    @property
+    def noisy_marginals(self) -> Callable[..., list[NoisyTable]]: ...
+    @property
+    def noisy_reveal(self) -> Callable[..., NoisyTable]: ...
+    @property
+    def outer_join(self) -> Callable[..., Joined]: ...
 
 
 __all__ = [
     "Backend",
+    "Joined",
+    "Marginals",
+    "NoisyTable",
     "cross_tabulate",
     "equal",
     "exponential_mechanism",
     "greater",
     "intersect",
     "less_than",
+    "marginals",
     "multiply",
     "noisy_cross_tabulate",
+    "noisy_marginals",
+    "noisy_reveal",
+    "outer_join",
     "random_below",
     "reveal",
     "scalar_product",

@@ -9,23 +9,27 @@ from fractions import Fraction
 from mpc import KeySpec, work
 from mpc.net.channel import framed_size
 from mpc.numbers.fixedpoint import Real
-from mpc.packed.layout import TableLayout, product_layout, table_layout
+from mpc.packed.layout import product_layout
 from mpc.packed.messages import Packing, per_frame
 from mpc.packed.sums import subset_plan
 from mpc.party import MASK_BITS
 from mpc.weights import floor_exp
 from mpc.work import ANNOUNCE, EXCHANGE, Work, in_turns
-from protocols import intersection, random_value
+from protocols import random_value
 from protocols.comparison import Terms
+from protocols.counting_cost import POWER_PRICE, same_digest
+from protocols.counting_cost import cross_tabulate as cross_tabulate
+from protocols.counting_cost import marginals as marginals
+from protocols.counting_cost import noisy_cross_tabulate as noisy_cross_tabulate
+from protocols.counting_cost import noisy_marginals as noisy_marginals
+from protocols.curve_cost import intersect as intersect
+from protocols.curve_cost import outer_join as outer_join
 from protocols.exponential import COIN_STEPS
 from protocols.steps.bits import LIMB_BITS
 from protocols.steps.candidates import COIN_BITS, Candidates
-from protocols.steps.noise import Noise
 from protocols.steps.products import limb_bits
 
 _INVERSION_PRICE = 5
-_POWER_PRICE = 1.15  # For each bit of an exponent.
-_ITEM_SECONDS = 2e-4  # One party's curve operations for an item of each side, on `KeySpec.seconds`' machine.
 
 
 def scalar_product(key: KeySpec, length: int, *, bits: int, signed: bool = False) -> Work:
@@ -48,16 +52,7 @@ def reveal(*, bits: int, count: int = 1) -> Work:
 
 
 def equal(key: KeySpec) -> Work:
-    return EXCHANGE + _equal(key)
-
-
-def intersect(key: KeySpec, first: int, second: int) -> Work:
-    """The key only sets the unit of the price."""
-    points, sizes = intersection.PER_FRAME, (intersection.POINT_BYTES, intersection.TAG_BYTES)
-    size = sum(work.frames(count, points, size) for count in (first, second) for size in sizes)
-    batches = -(-max(first, second) // (points * intersection.FRAMES_A_ROUND))
-    each = (first + second) / 2 * _ITEM_SECONDS / key.seconds(1)
-    return EXCHANGE + Work("==" * batches, size, price=2 * each, path=each)
+    return EXCHANGE + same_digest(key)
 
 
 def random_below(key: KeySpec, high: int) -> Work:
@@ -89,32 +84,12 @@ def exponential_mechanism(
     return EXCHANGE + coin + ANNOUNCE.started_by(place >= counts[0])
 
 
-def cross_tabulate(key: KeySpec, rows: int, *, shape: tuple[int, int], groups: int | None = None) -> Work:
-    """`groups` is their number, if there are any."""
-    return EXCHANGE + _count(table_layout(key, rows, shape, groups or 1, rows.bit_length() + 1), groups)
-
-
-def noisy_cross_tabulate(
-    key: KeySpec,
-    rows: int,
-    *,
-    shape: tuple[int, int],
-    epsilon: Real,
-    groups: int | None = None,
-    digits: int = 10,
-    method: str = "default",
-) -> Work:
-    slot_bits = Noise.checked(epsilon, method, digits).slot_bits(rows)
-    layout = table_layout(key, rows, shape, groups or 1, slot_bits)
-    return EXCHANGE + _count(layout, groups) + work.open_sums(layout.buckets * layout.parts, layout.word_bits)
-
-
 def paper_counts(key: KeySpec, rows: int, counts: int) -> Work:
     """The paper's count step, as `benchmarks.paper_counts` runs it: a scalar product for each count.
 
     Every encryption is an ordinary one, with an exponent as long as n. Each count's shares are then opened.
     """
-    encryption, decryption = _POWER_PRICE * key.bits, _POWER_PRICE * key.bits / 4
+    encryption, decryption = POWER_PRICE * key.bits, POWER_PRICE * key.bits / 4
     size = work.frames(rows, per_frame(rows), key.ciphertext_bytes)
     path = (rows + 1) * encryption + decryption
     product = Work(
@@ -177,21 +152,8 @@ def _compare(key: KeySpec, steps: int, count: int, bits: int) -> Work:
     terms = Terms(count, bits, steps)
     digits = count * terms.digits
     blinding = Work(multiplications=3 * digits + count, inversions=digits, exponentiations=digits)
-    using = digits * (3 + _INVERSION_PRICE + _POWER_PRICE * terms.prime.bit_length())
+    using = digits * (3 + _INVERSION_PRICE + POWER_PRICE * terms.prime.bit_length())
     return work.ask(key, 3 * digits, using=using) + blinding + work.answer(Packing(key, digits, terms.width))
-
-
-def _equal(key: KeySpec) -> Work:
-    question = work.ask(key, 1, using=_POWER_PRICE * key.bits) + Work(exponentiations=1)
-    return question + work.answer(Packing(key, 1, key.bits)) + ANNOUNCE
-
-
-def _count(layout: TableLayout, groups: int | None) -> Work:
-    ciphertexts = layout.batches * layout.parts
-    sums = Work(multiplications=ciphertexts * layout.lanes)
-    step = work.ask(layout.spec, ciphertexts, using=sums.multiplications) + sums + work.answer(layout.packing)
-    check = _equal(layout.spec) if groups else Work()
-    return check if 1 in layout.shape else check + step.started_by(layout.asker)
 
 
 def _random_below(key: KeySpec, steps: int, high: int) -> list[Work]:

@@ -1,55 +1,39 @@
 """What the protocols compute, in plain arithmetic on both inputs. Nothing here is private.
 
-Run under `mpc.run_plain`. With the same seeds each function gives exactly its secure twin's result.
+Run under `mpc.run_plain`. With the same seeds each function gives exactly its secure twin's result,
+but for the order of `outer_join`'s places, which is fresh in every secure run.
 """
 
 from bisect import bisect_right
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from mpc import Disagreement, PlainSide
+from mpc import PlainSide
 from mpc.numbers.fixedpoint import Real
-from protocols.crosstab import Rows
-from protocols.equality import digest_of
+from protocols.crosstab import plain_noisy_cross_tabulate as noisy_cross_tabulate
 from protocols.intersection import plain_intersect as intersect
+from protocols.marginal_tables import plain_marginals as marginals
+from protocols.marginal_tables import plain_noisy_marginals as noisy_marginals
+from protocols.noisy_opening import plain_noisy_reveal as noisy_reveal
 from protocols.random_value import half_of_u
 from protocols.steps.candidates import COIN_BITS, Candidates
-from protocols.steps.noise import Noise
+from protocols.steps.digests import digest_of
+from protocols.union import plain_outer_join as outer_join
 
-__all__ = ["equal", "exponential_mechanism", "intersect", "noisy_cross_tabulate"]
+__all__ = [
+    "equal",
+    "exponential_mechanism",
+    "intersect",
+    "marginals",
+    "noisy_cross_tabulate",
+    "noisy_marginals",
+    "noisy_reveal",
+    "outer_join",
+]
 
 
 def equal(party: PlainSide, data: bytes) -> bool:
     party.agree("equal")
     first, second = party.pool(digest_of(data))
     return first == second
-
-
-def noisy_cross_tabulate(
-    party: PlainSide,
-    codes: object,
-    *,
-    shape: tuple[int, int],
-    epsilon: Real,
-    groups: object = None,
-    group_count: int | None = None,
-    digits: int = 10,
-    method: str = "default",
-) -> NDArray[Any]:
-    rows, noise = (
-        Rows.of_public_shape(party.index, codes, shape, groups, group_count),
-        Noise.checked(epsilon, method, digits),
-    )
-    party.agree("noisy_cross_tabulate", **rows.public, **vars(noise))
-    full_shape = (*rows.shape, rows.group_count)
-    (first, first_noise), (second, second_noise) = party.pool((rows, noise.draw(party, full_shape)))
-    if not np.array_equal(first.groups, second.groups):
-        raise Disagreement("the parties' groups differ")
-    cells = np.ravel_multi_index((first.codes, second.codes, rows.groups), full_shape)
-    counts = np.bincount(cells, minlength=first_noise.size).reshape(full_shape).astype(object)
-    return noise.decode(counts * noise.scale + first_noise + second_noise).reshape(rows.result_shape)
 
 
 def exponential_mechanism(

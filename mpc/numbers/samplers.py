@@ -1,5 +1,6 @@
 """Noise from integer arithmetic alone, after Canonne, Kamath and Steinke (2020), on whole arrays."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import TypeVar
@@ -15,9 +16,15 @@ Bools = NDArray[np.bool_]
 T = TypeVar("T", bound=np.generic)
 
 LEAST_EPSILON = Fraction(1, 1 << 30)  # Keeps every intermediate value far inside 64 bits.
+LEAST_RHO = Fraction(1, 1 << 40)  # Likewise, and rounding it to a usable one takes off less than 1%.
 NORMAL_BITS = 128  # Fractional bits of a normal sample.
 _FINEST = 1 << 48  # An ε with a larger denominator is rounded down to a multiple of 1 / this.
 _ONE = 1 << 62
+
+
+def usable(rate: Fraction) -> Fraction:
+    """The ε or ρ that a sampler uses when given this one: never a greater one."""
+    return rate if rate.denominator <= _FINEST else Fraction(int(rate * _FINEST), _FINEST)
 
 
 def discrete_laplace(stream: Stream, epsilon: Real, size: int) -> Ints:
@@ -25,8 +32,7 @@ def discrete_laplace(stream: Stream, epsilon: Real, size: int) -> Ints:
     rate = exact(epsilon, "epsilon")
     if rate < LEAST_EPSILON:
         raise ValueError(f"epsilon must be at least 2**-30, not {float(rate):g}")
-    if rate.denominator > _FINEST:
-        rate = Fraction(int(rate * _FINEST), _FINEST)
+    rate = usable(rate)
 
     def attempt(count: int) -> Ints:
         whole, part = _exponential(stream, rate.denominator, count)
@@ -34,6 +40,31 @@ def discrete_laplace(stream: Stream, epsilon: Real, size: int) -> Ints:
         negative = stream.array_below(2, len(magnitude)) == 1
         signed: Ints = np.where(negative, -magnitude, magnitude)
         return signed[np.flatnonzero(~negative | (magnitude > 0))]  # One zero, not two.
+
+    return _collect(attempt, size)
+
+
+def discrete_gaussian(stream: Stream, rho: Real, size: int) -> Ints:
+    """Independent integers with P(x) ∝ exp(−ρ·x²), exactly: σ² = 1/(2ρ) (their Algorithm 3).
+
+    x² = (2k + 1)·|x| + (|x| − k)·(|x| − k − 1) − k·(k + 1), and the middle term is never negative. So draw
+    from Laplace by the first term, and keep by the second. The paper's centre σ²/t is here k + 1/2, with
+    k = ⌊σ⌋, which keeps every fraction over ρ's own denominator.
+    """
+    if (rate := exact(rho, "rho")) < LEAST_RHO:
+        raise ValueError(f"rho must be at least 2**-40, not {float(rate):g}")
+    rate = usable(rate)
+    k, scale = math.isqrt(int(1 / (2 * rate))), rate.denominator
+
+    def attempt(count: int) -> Ints:
+        drawn = discrete_laplace(stream, (2 * k + 1) * rate, count)
+        sizes, which = np.unique(abs(drawn), return_inverse=True)
+        exponents = [divmod((x - k) * (x - k - 1) * rate.numerator, scale) for x in sizes.tolist()]
+        whole = np.array([min(units, _ONE) for units, _ in exponents], np.int64)[which]
+        part = np.array([rest for _, rest in exponents], np.int64)[which]
+        keep = _exp_minus(stream, lambda at: stream.array_below(scale, len(at)) < part[at], np.arange(count))
+        _thin(stream, keep, _always, whole)
+        return drawn[keep]
 
     return _collect(attempt, size)
 
@@ -56,11 +87,8 @@ def half_normal(stream: Stream, size: int) -> Integers:
             return stream.array_below(_ONE, len(at)) < f[at]
 
         keep = _exp_minus(stream, lambda at: half(at) & under_f(at) & under_f(at), np.arange(len(f)))
-        for coin, times in ((half, j * j), (under_f, j)):
-            done = 0
-            while len(at := np.flatnonzero(keep & (times > done))):
-                keep[at] = _exp_minus(stream, coin, at)
-                done += 1
+        _thin(stream, keep, half, j * j)
+        _thin(stream, keep, under_f, j)
         value = (whole[keep].astype(object) << 62) + part[keep].astype(object)
         for bits in (62, NORMAL_BITS - 124):
             value = (value << bits) + stream.array_below(1 << bits, len(value)).astype(object)
@@ -84,9 +112,21 @@ def _exponential(stream: Stream, scale: int, attempts: int) -> tuple[Ints, Ints]
         _exp_minus(stream, lambda at: stream.array_below(scale, len(at)) < part[at], np.arange(attempts))
     ]
     whole, running = np.zeros(len(kept), np.int64), np.arange(len(kept))
-    while len(running := running[_exp_minus(stream, lambda at: np.ones(len(at), bool), running)]):
+    while len(running := running[_exp_minus(stream, _always, running)]):
         whole[running] += 1
     return whole, kept
+
+
+def _always(at: Ints) -> Bools:
+    return np.ones(len(at), bool)
+
+
+def _thin(stream: Stream, keep: Bools, coin: Callable[[Ints], Bools], times: Ints) -> None:
+    """Leave each of `keep` true with probability exp(−γ · times), for the γ of `coin`."""
+    done = 0
+    while len(at := np.flatnonzero(keep & (times > done))):
+        keep[at] = _exp_minus(stream, coin, at)
+        done += 1
 
 
 def _exp_minus(stream: Stream, coin: Callable[[Ints], Bools], at: Ints) -> Bools:

@@ -1,10 +1,11 @@
 """How values are packed into plaintexts, chosen from public sizes at the lowest price.
 
-Both layouts put several rows in one ciphertext, side by side in *lanes*. The answering party keeps one sum
-for each lane: sum j is right in lane j and holds garbage in the others, so every lane gets its own mask.
-More lanes mean fewer encryptions and more answers.
+A product, like a pass of `mpc.packed.passes`, puts several rows in one ciphertext, side by side in *lanes*.
+The answering party keeps one sum for each lane: sum j is right in lane j and holds garbage in the others, so
+every lane gets its own mask. More lanes mean fewer encryptions and more answers.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,7 +15,8 @@ import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
-from mpc.packed.messages import Packing
+from mpc.numbers.fixedpoint import Integers
+from mpc.packed.messages import Packing, split
 from mpc.packed.sums import subset_plan
 from mpc.paillier.keyspec import KeySpec
 from mpc.paillier.powers import Big
@@ -95,90 +97,43 @@ def product_layout(
 
 @dataclass(frozen=True)
 class TableLayout:
-    """For a cross-tabulation. A row is one-hot over the asker's codes, in `parts` words of `slots` slots."""
+    """Where a table's counts lie in words. The last axes in `order` run along `parts` words of `slots`."""
 
-    spec: KeySpec
-    rows: int
-    shape: tuple[int, int]
-    groups: int
-    slot_bits: int
-    asker: int
+    shape: tuple[int, ...]
+    order: tuple[int, ...]
+    codes: int  # The cells of those last axes.
     parts: int
-    lanes: int
-
-    @property
-    def codes(self) -> int:
-        return self.shape[self.asker]
+    slot_bits: int
 
     @property
     def buckets(self) -> int:
-        """One for each of the answerer's codes in each group."""
-        return self.shape[1 - self.asker] * self.groups
+        """The cells of the other axes."""
+        return math.prod(self.shape) // self.codes
 
     @property
     def slots(self) -> int:
         return -(-self.codes // self.parts)
 
     @property
+    def words(self) -> int:
+        return self.buckets * self.parts
+
+    @property
     def word_bits(self) -> int:
         return self.slots * self.slot_bits
 
-    @property
-    def batches(self) -> int:
-        """Of `lanes` rows each."""
-        return -(-self.rows // self.lanes)
-
-    @property
-    def masks(self) -> int:
-        return self.buckets * self.parts * self.lanes**2
-
-    @property
-    def mask_length(self) -> int:
-        return self.word_bits + mask_bits(self.masks)
-
-    @property
-    def lane_width(self) -> int:
-        return self.mask_length + 1
-
-    @property
-    def packing(self) -> Packing:
-        return Packing(self.spec, self.lanes * self.buckets * self.parts, self.lanes * self.lane_width)
-
-    @property
-    def fits(self) -> bool:
-        return self.packing.width <= self.spec.plaintext_bits
-
-    @property
-    def price(self) -> int:
-        each = self.spec.encryption_price + self.lanes
-        return self.batches * self.parts * each + self.packing.answer_price + self.packing.read_price
-
     def to_words(self, table: NDArray[Any]) -> list[Big]:
-        """Pack a table of shape (*shape, groups), with entries in [0, 2**slot_bits)."""
-        by_bucket = np.moveaxis(table, self.asker, -1).reshape(self.buckets, self.codes)
+        """Σ entry · 2**(its slot's start), exactly: also for entries that do not fit a slot."""
         padded = np.zeros((self.buckets, self.parts * self.slots), table.dtype)
-        padded[:, : self.codes] = by_bucket
-        return [join(word, self.slot_bits) for word in padded.reshape(-1, self.slots).tolist()]
+        padded[:, : self.codes] = table.transpose(self.order).reshape(self.buckets, self.codes)
+        words = padded.reshape(-1, self.slots).astype(object)
+        return list(words @ np.array([1 << slot * self.slot_bits for slot in range(self.slots)], object))
+
+    def to_slots(self, words: Sequence[Big]) -> Integers:
+        """A row for each word, modulo 2**word_bits."""
+        rows = [list(map(int, split(gmpy2.mpz(word), self.slot_bits, self.slots))) for word in words]
+        return np.array(rows, object)
 
     def to_table(self, slots: NDArray[Any]) -> NDArray[Any]:
-        """The slots of all words, in order, as a table of shape (*shape, groups)."""
         by_bucket = slots.reshape(self.buckets, -1)[:, : self.codes]
-        return np.moveaxis(by_bucket.reshape(-1, self.groups, self.codes), -1, self.asker)
-
-
-def table_layout(
-    spec: KeySpec, rows: int, shape: tuple[int, int], groups: int, slot_bits: int
-) -> TableLayout:
-    """The cheapest direction and packing."""
-    options = []
-    for asker, codes in enumerate(shape):
-        fewest = -(-codes * slot_bits // spec.plaintext_bits)
-        for parts in sorted({*range(fewest, min(codes, 2 * fewest + 8) + 1), codes}):
-            for lanes in range(1, (max(rows, 1) if parts == 1 else 1) + 1):
-                layout = TableLayout(spec, rows, shape, groups, slot_bits, asker, parts, lanes)
-                if not layout.fits:
-                    break
-                options.append(layout)
-    if not options:
-        raise OverflowError("a count with its noise is too long for the key: use fewer digits")
-    return min(options, key=lambda layout: layout.price)
+        return by_bucket.reshape([self.shape[axis] for axis in self.order]).transpose(np.argsort(self.order))

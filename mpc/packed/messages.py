@@ -105,17 +105,23 @@ def answers(party: Party, count: int, width: int) -> Iterator[Big]:
 
 def open_sums(party: Party, pieces: Sequence[Big], bits: int) -> list[int]:
     """Open sums modulo 2**bits. The partner's piece is the sum less one's own, so it tells no more."""
-    size, modulus = max(1, (bits + 7) // 8), 1 << bits
-    chunks = list(batched(pieces, max(1, FRAME_BYTES // size)))
-    for number, chunk in enumerate(chunks):
-        party.channel.send(
-            b"".join([(x % modulus).to_bytes(size, "big") for x in chunk]), continued=number > 0
-        )
-    sums = []
-    for number, chunk in enumerate(chunks):
+    return open_runs(party, [(pieces, bits)])[0]
+
+
+def open_runs(party: Party, runs: Sequence[tuple[Sequence[Big], int]]) -> list[list[int]]:
+    """`open_sums` for each (pieces, bits), all in one message."""
+    frames: list[tuple[int, list[Big], int, int]] = []
+    for run, (pieces, bits) in enumerate(runs):
+        size = max(1, (bits + 7) // 8)
+        frames += [(run, chunk, size, 1 << bits) for chunk in batched(pieces, max(1, FRAME_BYTES // size))]
+    for number, (_, chunk, size, modulus) in enumerate(frames):
+        data = b"".join([(x % modulus).to_bytes(size, "big") for x in chunk])
+        party.channel.send(data, continued=number > 0)
+    sums: list[list[int]] = [[] for _ in runs]
+    for number, (run, chunk, size, modulus) in enumerate(frames):
         data = receive_frame(party, len(chunk) * size, continued=number > 0)
         theirs = (int.from_bytes(data[i : i + size], "big") for i in range(0, len(data), size))
-        sums += [int(x + y) % modulus for x, y in zip(chunk, theirs, strict=True)]
+        sums[run] += [int(x + y) % modulus for x, y in zip(chunk, theirs, strict=True)]
     return sums
 
 

@@ -3,9 +3,9 @@
 An empty sum is h, a full-length encryption of 0, since multiplying by 1 would be quicker.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,40 +79,60 @@ def _patterns(weights: NDArray[Any], bits: int, group: int) -> Iterator[list[int
         ).tolist()
 
 
-def bucket_sums(party: Party, targets: NDArray[np.int64], buckets: int, parts: int) -> list[Big]:
-    """Receive `parts` ciphertexts for each row of `targets`, and add them to every bucket that it names.
+class Buckets(NamedTuple):
+    """A run of `length` ciphertexts, each of which goes into `each` of `size` buckets."""
 
-    Part p of bucket b is at b · parts + p in the result.
-    """
-    key, count, lanes = party.partner_key, len(targets) * parts, targets.shape[1]
-    frames, size = question_frames(party, count), per_frame(count)
-    party.meter.now.multiplications += count * lanes
-    totals = [key.h] * (buckets * parts)
+    length: int
+    each: int
+    size: int
+    places: Callable[[int, int], NDArray[np.int64]]  # For the ciphertexts from start to stop, a row each.
 
-    def places(start: int, data: bytes) -> NDArray[np.int64]:
-        row, part = np.divmod(start + np.arange(len(data) // key.spec.ciphertext_bytes), parts)
-        return np.asarray(targets[row] * parts + part[:, None])
 
-    # A worker fills a whole set of buckets of its own, so its task must dwarf the work of merging them.
-    frame_bytes = size * key.spec.ciphertext_bytes
-    per_task = min(-(-max(32 * len(totals), 20_000) // (size * lanes)), _TASK_BYTES // frame_bytes)
-    executor = worthwhile(party.executor, key.spec.seconds(count * lanes))
-    if executor is None or per_task * size * lanes < 4 * len(totals):
-        for number, frame in enumerate(frames):
-            _fill(key, totals, frame, places(number * size, frame))
-        return totals
-    tasks = (
-        (key, len(totals), data, places(number * per_task * size, data))
-        for number, data in enumerate(map(b"".join, batched(frames, per_task)))
-    )
-    for partial in spread(executor, _fill_new, tasks, _WAITING_BYTES // (per_task * frame_bytes)):
-        totals = [total * more % key.n2 for total, more in zip(totals, key.load(partial), strict=True)]
+def bucket_sums(party: Party, runs: Sequence[Buckets]) -> Iterator[list[Big]]:
+    """Receive one message with all the runs' ciphertexts, and give each run's sums."""
+    key, multiplications = party.partner_key, sum(run.length * run.each for run in runs)
+    party.meter.now.multiplications += multiplications
+    executor = worthwhile(party.executor, key.spec.seconds(multiplications))
+    frames, waiting = question_frames(party, sum(run.length for run in runs)), bytearray()
+    width = key.spec.ciphertext_bytes
+
+    def chunks(run: Buckets, step: int) -> Iterator[tuple[bytes, NDArray[np.int64]]]:
+        for start in range(0, run.length, step):
+            stop = min(start + step, run.length)
+            while len(waiting) < (size := (stop - start) * width):
+                waiting.extend(next(frames))
+            yield bytes(waiting[:size]), run.places(start, stop)
+            del waiting[:size]
+
+    for run in runs:
+        totals = [key.h] * run.size
+        # A worker fills a whole set of buckets of its own, so its task must dwarf the work of merging them.
+        step = min(-(-max(32 * run.size, 20_000) // run.each), _TASK_BYTES // width)
+        if executor is None or min(step, run.length) * run.each < 4 * run.size:
+            for data, places in chunks(run, per_frame(run.length)):
+                _fill(key, totals, data, places)
+        else:
+            tasks = ((key, run.size, *chunk) for chunk in chunks(run, step))
+            for partial in spread(executor, _fill_new, tasks, _WAITING_BYTES // (step * width)):
+                totals = [a * b % key.n2 for a, b in zip(totals, key.load(partial), strict=True)]
+        yield totals
+
+
+def fold(party: Party, sums: Sequence[Big], places: NDArray[np.int64], size: int) -> list[Big]:
+    """Add each of `sums` to the one of `size` buckets that its public place names."""
+    key = party.partner_key
+    totals = [key.h] * size
+    _add(key, totals, sums, places[:, None])
+    party.meter.now.multiplications += len(sums)
     return totals
 
 
 def _fill(key: PublicKey, totals: list[Big], data: bytes, places: NDArray[np.int64]) -> None:
-    n2, ciphertexts = key.n2, key.load(data)
-    repeated = chain.from_iterable([ciphertexts] * places.shape[1])
+    _add(key, totals, key.load(data), places)
+
+
+def _add(key: PublicKey, totals: list[Big], ciphertexts: Sequence[Big], places: NDArray[np.int64]) -> None:
+    n2, repeated = key.n2, chain.from_iterable([ciphertexts] * places.shape[1])
     for place, ciphertext in zip(places.T.ravel().tolist(), repeated, strict=True):
         totals[place] = totals[place] * ciphertext % n2
 

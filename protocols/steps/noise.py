@@ -3,18 +3,29 @@
 Default: a whole discrete Laplace sample of scale 1/ε, so the partner, who knows its own, still faces one.
 Paper:   Y₁² − Y₂² with Y normal of variance 1/(2ε). Both parties' together are Laplace of scale 1/ε, but a
          partner that subtracts its own is left with a density that is unbounded at 0, and no useful ε.
+
+`Gaussian` noise is ρ-zCDP instead, which composes far better over many tables.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from mpc import Side
 from mpc.numbers.fixedpoint import MAX_DIGITS, Integers, positive, whole
-from mpc.numbers.samplers import LEAST_EPSILON, NORMAL_BITS, discrete_laplace, half_normal
+from mpc.numbers.samplers import (
+    LEAST_EPSILON,
+    LEAST_RHO,
+    NORMAL_BITS,
+    discrete_gaussian,
+    discrete_laplace,
+    half_normal,
+    usable,
+)
 
 METHODS = ("default", "paper")
 _TAIL = 64  # Noise is clamped at this many scales, to fit a slot.
@@ -22,6 +33,9 @@ _TAIL = 64  # Noise is clamped at this many scales, to fit a slot.
 # Default: the chance of reaching the clamp. Inside it the odds are exact, so this is δ at any ε.
 # Paper:   the total variation from Laplace noise, by the clamp and the four normal samples.
 NOISE_ERROR = {"default": Fraction(1, 1 << 88), "paper": Fraction(1, 1 << 55)}
+_GAUSSIAN_TAIL = 14  # Standard deviations, which a sample passes with probability below 2**-140.
+_LEAST_HALF = 4  # The variance from which two discrete Gaussians add up to nearly one.
+_SUM_CHARGE = Fraction(1, 1 << 30)  # The share of ρ that pays for "nearly". It needs less than 2**-49.
 
 
 def checked_method(method: object) -> str:
@@ -51,9 +65,14 @@ class Noise:
     def bound(self) -> int:
         return math.ceil(_TAIL * self.scale / self.epsilon)
 
-    def slot_bits(self, rows: int) -> int:
-        """Of a count with both parties' noise, each raised by the bound."""
-        return (rows * self.scale + 4 * self.bound).bit_length()
+    def variance(self, *, joint: bool) -> float:
+        """Of the default noise from both parties, or from one."""
+        rate = float(min(self.epsilon, Fraction(1000)))  # A float is 0 from there on.
+        return (1 + joint) * 2 * math.exp(-rate) / math.expm1(-rate) ** 2
+
+    def alone(self) -> "Noise":
+        """For a party that cannot count on the other's noise."""
+        return self
 
     def draw(self, party: Side, shape: tuple[int, ...]) -> Integers:
         """This party's noise, times the scale."""
@@ -71,3 +90,89 @@ class Noise:
 
     def decode(self, scaled: Integers) -> NDArray[Any]:
         return scaled.astype("int64") if self.method == "default" else (scaled / self.scale).astype(float)
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """Discrete Gaussian noise that makes a count ρ-zCDP for the public, and 2ρ-zCDP for the partner.
+
+    Each party adds half of the variance 1/(2ρ). Two halves of variance s cost at most 1/(4s) + 10·exp(−π²·s)
+    (Kairouz, Liu and Steinke 2021). So a half is never below 4, unless it is the whole variance.
+    Nothing is clamped, and there is no δ: see `protocols.steps.table.open_tables`.
+    """
+
+    rho: Fraction
+    halves: bool = True
+    scale = 1
+
+    @classmethod
+    def checked(cls, rho: object) -> "Gaussian":
+        if (rate := positive(rho, "rho")) < LEAST_RHO:
+            raise ValueError(f"rho must be at least 2**-40, not {rho}")
+        return cls(rate)
+
+    @property
+    def own_rho(self) -> Fraction:
+        """1/(2σ²) for one party's sample."""
+        if not self.halves:
+            return usable(self.rho)
+        return usable(min(2 * self.rho * (1 - _SUM_CHARGE), max(self.rho, Fraction(1, 2 * _LEAST_HALF))))
+
+    @property
+    def bound(self) -> int:
+        return math.isqrt(math.ceil(_GAUSSIAN_TAIL**2 / (2 * self.rho))) + 1
+
+    def variance(self, *, joint: bool) -> float:
+        """σ² of both parties' noise, or of one party's alone. Below 1, the true variance is a little less."""
+        return float(1 / self.own_rho if joint else 1 / (2 * usable(self.rho)))
+
+    def alone(self) -> "Gaussian":
+        return replace(self, halves=False)
+
+    def draw(self, party: Side, shape: tuple[int, ...]) -> Integers:
+        noise = discrete_gaussian(party.stream("count noise"), self.own_rho, math.prod(shape))
+        return noise.astype(object).reshape(shape)
+
+    def decode(self, scaled: Integers) -> NDArray[Any]:
+        return scaled.astype("int64")
+
+
+def checked_noise(
+    epsilon: object, rho: object, method: object = "default", digits: object = 10
+) -> Noise | Gaussian:
+    if (epsilon is None) == (rho is None):
+        raise ValueError("give either epsilon, for Laplace noise, or rho, for Gaussian noise")
+    if rho is None:
+        return Noise.checked(epsilon, method, digits)
+    if checked_method(method) == "paper":
+        raise ValueError("the paper's noise is Laplace: give epsilon, not rho")
+    return Gaussian.checked(rho)
+
+
+def slot_bits(noise: Noise | Gaussian, rows: int) -> int:
+    """Of a count with both parties' noise, each raised by the bound."""
+    return (rows * noise.scale + 4 * noise.bound).bit_length()
+
+
+class NoisyTable(NamedTuple):
+    counts: NDArray[np.int64]
+    variance: float  # Of each count's noise.
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The noise on one table: from both parties, or only from a `counter` who has the table to itself."""
+
+    noise: Noise | Gaussian
+    shape: tuple[int, ...]
+    counter: int | None = None
+
+    def draw(self, party: Side) -> Integers:
+        if self.counter is None:
+            return self.noise.draw(party, self.shape)
+        if self.counter == party.index:
+            return self.noise.alone().draw(party, self.shape)
+        return np.zeros(self.shape, object)
+
+    def result(self, counts: NDArray[np.int64]) -> NoisyTable:
+        return NoisyTable(counts, self.noise.variance(joint=self.counter is None))

@@ -1,64 +1,97 @@
 """Shared counts that stay packed, many to a word, until someone computes on single entries.
 
-Opening takes no big-integer work. Unpacking takes one round trip, and one encryption an entry.
+Opening takes no big-integer work. Unpacking takes one step of bit products, one for each entry.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
-import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
 from mpc import Party, Share
-from mpc.numbers.fixedpoint import Integers
 from mpc.packed import messages
 from mpc.packed.layout import TableLayout
 from mpc.paillier.powers import Big
 from protocols.steps.bits import lift
+from protocols.steps.columns import brief
+from protocols.steps.noise import Measurement
 
 
 class SharedTable(Share):
-    """The parties' words add up, modulo 2**word_bits, to the packed counts.
+    """The parties' words add up, modulo 2**word_bits, to the packed counts of `rows` rows.
 
     The first indexing, sum or arithmetic unpacks it, which both parties must do at the same point.
+    If one party counted `alone`, the other's words are 0.
     """
 
-    def __init__(self, party: Party, layout: TableLayout, words: list[Big], shape: tuple[int, ...]) -> None:
-        self.__dict__.update(index=party.index, low=0, high=layout.rows, origin=party.new_origin())
+    def __init__(self, party: Party, layout: TableLayout, words: list[Big], rows: int, alone: bool) -> None:
+        self.__dict__.update(index=party.index, low=0, high=rows, origin=party.new_origin())
         self._party: Party | None = party
-        self._layout, self._words, self._shape = layout, words, shape
+        self._layout, self._words, self._alone = layout, words, alone
         self._expanded: Share | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._shape
+        return self._layout.shape
 
     def open(self, party: Party) -> NDArray[np.int64]:
         with party.call("reveal", table=self.origin):
-            return open_words(party, self._layout, self._words).astype(np.int64).reshape(self._shape)
+            sums = messages.open_sums(party, self._words, self._layout.word_bits)
+        return self._layout.to_table(self._layout.to_slots(sums)).astype(np.int64)
 
     def expanded(self) -> Share:
-        if self._expanded is None:
-            if self._party is None:
-                raise ValueError("outside the job that made it, a shared table can only be revealed")
-            layout, width = self._layout, self._layout.slot_bits
-            with self._party.call("the unpacking of a table", table=self.origin):
-                sums, carries = lift(self._party, _slots(layout, self._words), width)
-            slots = sums - carries * (1 << width)
-            slots.piece[:, 1:] += carries.piece[:, :-1]
-            piece = layout.to_table(slots.piece).reshape(self._shape)
-            piece_bound = slots.piece_bound + carries.piece_bound
-            self._expanded = Share(self.index, piece, 0, layout.rows, piece_bound, origin=self.origin)
-        return self._expanded
+        return unpack([self])[0]
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_party": None}
 
+    def _fill(self, slots: NDArray[Any], piece_bound: int) -> None:
+        piece = self._layout.to_table(slots)
+        self._expanded = Share(self.index, piece, 0, self.high, piece_bound, origin=self.origin)
 
-def open_words(party: Party, layout: TableLayout, words: list[Big]) -> Integers:
-    return layout.to_table(_slots(layout, messages.open_sums(party, words, layout.word_bits)))
+
+def unpack(tables: Sequence[SharedTable]) -> list[Share]:
+    """Tables of one count, with a piece for every entry. Those that need it share one step."""
+    packed = {table.origin: table for table in tables if table._expanded is None}.values()
+    for table in packed:
+        if table._alone:
+            table._fill(table._layout.to_slots(table._words), table.high)
+    if joint := [table for table in packed if not table._alone]:
+        party, width = joint[0]._party, joint[0]._layout.slot_bits
+        if party is None:
+            raise ValueError("outside the job that made it, a shared table can only be revealed")
+        residues = [table._layout.to_slots(table._words) for table in joint]
+        with party.call("the unpacking of a table", table=brief([table.origin for table in joint])):
+            sums, carries = lift(party, np.concatenate([part.ravel() for part in residues]), width)
+        slots, ends = sums - carries * (1 << width), np.cumsum([part.size for part in residues])[:-1]
+        pieces = zip(joint, np.split(slots.piece, ends), np.split(carries.piece, ends), strict=True)
+        for table, own, carried in pieces:
+            own, carried = (part.reshape(-1, table._layout.slots) for part in (own, carried))
+            own[:, 1:] += carried[:, :-1]
+            table._fill(own, slots.piece_bound + carries.piece_bound)
+    return [table._expanded for table in tables if table._expanded is not None]
 
 
-def _slots(layout: TableLayout, words: list[Big]) -> Integers:
-    width, slots = layout.slot_bits, layout.slots
-    return np.array([list(map(int, messages.split(gmpy2.mpz(word), width, slots))) for word in words], object)
+def open_tables(
+    party: Party, tables: Sequence[SharedTable], measurements: Sequence[Measurement]
+) -> list[NDArray[Any]]:
+    """Part of a call. Each party adds its noise to its words, raised so that no slot goes negative.
+
+    What is opened is Σ (count + noise) · 2**(the slot's start), modulo 2**word_bits. That is a function of
+    the noisy counts alone, so noise that ran over its slot would spoil the result, and not its privacy.
+    """
+    runs = []
+    for table, measurement in zip(tables, measurements, strict=True):
+        layout, noise = table._layout, measurement.noise
+        raised = layout.to_words(np.asarray(measurement.draw(party) + noise.bound, object))
+        noisy = [word * noise.scale + more for word, more in zip(table._words, raised, strict=True)]
+        runs.append((noisy, layout.word_bits))
+    return [
+        measurement.noise.decode(
+            table._layout.to_table(table._layout.to_slots(sums) - 2 * measurement.noise.bound)
+        )
+        for table, measurement, sums in zip(
+            tables, measurements, messages.open_runs(party, runs), strict=True
+        )
+    ]

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc import BadMessage
-from protocols.crosstab import MAX_CELLS as MOST_COUNTS
+from protocols.steps.columns import MAX_CELLS as MOST_COUNTS
 from release.csvtext import field
 from release.spec.domains import ROOT_LABEL, Domain, Span
 

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from nacl import bindings
 
 import mpc
-from protocols import intersect, intersection, plain
+from protocols import intersect, plain
+from protocols.steps import curve
 
 
 def run(job, first, second, **options):
@@ -21,8 +22,8 @@ def run(job, first, second, **options):
 
 @pytest.fixture
 def small_rounds(monkeypatch):
-    monkeypatch.setattr(intersection, "PER_FRAME", 3)
-    monkeypatch.setattr(intersection, "FRAMES_A_ROUND", 2)
+    monkeypatch.setattr(curve, "PER_FRAME", 3)
+    monkeypatch.setattr(curve, "FRAMES_A_ROUND", 2)
 
 
 def test_each_learns_which_of_its_items_the_other_holds(small_rounds):
@@ -85,7 +86,7 @@ def test_keys_an_index_and_a_generator_are_columns():
 
 
 def test_workers_change_nothing(small_rounds, monkeypatch):
-    monkeypatch.setattr(intersection, "_SECONDS_AN_ITEM", 1)
+    monkeypatch.setattr(curve, "STEP_SECONDS", 1)
     first, _ = run(intersect, range(20), range(0, 40, 3), executor=ThreadPoolExecutor(2))
     assert np.flatnonzero(first).tolist() == list(range(0, 20, 3))
 
@@ -107,8 +108,8 @@ def test_points_are_fresh_and_their_order_tells_nothing():
         party.channel.receive = lambda **more: (received.append(receive(**more)), received[-1])[1]
         party.reseed(b"0" * 32)
         intersect(party, items)
-        own, theirs = (intersection._split(tags, intersection.TAG_BYTES) for tags in (received[-1], sent[-1]))
-        return set(intersection._split(sent[1], 32)), [tag in own for tag in theirs]
+        own, theirs = (curve.split(tags, curve.TAG_BYTES) for tags in (received[-1], sent[-1]))
+        return set(curve.split(sent[1], 32)), [tag in own for tag in theirs]
 
     (points, places), (other_points, other_places) = (run(view, range(32), range(64))[0] for _ in range(2))
     assert sum(places) == 32
@@ -122,7 +123,7 @@ def test_the_change_of_coordinates_is_libsodiums():
         point = bindings.crypto_sign_ed25519_pk_to_curve25519(
             bindings.crypto_core_ed25519_from_uniform(hashed)
         )
-        assert intersection._blind(b"k" * 32, [item]) == bindings.crypto_scalarmult(b"k" * 32, point)
+        assert curve.blind(b"k" * 32, [item]) == bindings.crypto_scalarmult(b"k" * 32, point)
 
 
 @pytest.mark.parametrize(

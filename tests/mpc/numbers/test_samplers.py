@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from mpc import Stream
-from mpc.numbers.samplers import NORMAL_BITS, discrete_laplace, half_normal
+from mpc.numbers.samplers import NORMAL_BITS, discrete_gaussian, discrete_laplace, half_normal
 from mpc.weights import Weights, floor_exp, pick
 
 ALARM = 1e-6
@@ -47,6 +47,25 @@ def test_discrete_laplace_at_the_extremes():
     assert stats.kstest(discrete_laplace(stream(), 1e-9, 20_000) * 1e-9, "laplace").pvalue > ALARM
     with pytest.raises(ValueError, match="at least"):
         discrete_laplace(stream(), 1e-10, 1)
+
+
+@pytest.mark.parametrize("rho", [3, 0.5, Fraction(1, 8), 0.11, 0.0007, Fraction(3**50, 3**53 + 1)])
+def test_discrete_gaussian(rho):
+    size, edge = 100_000, math.ceil(3.2 / math.sqrt(2 * rho) - 0.5)
+    x = np.arange(-1000, 1001)
+    weights = np.bincount(x.clip(-edge, edge) + edge, np.exp(-float(rho) * x**2))
+    seen = np.bincount(discrete_gaussian(stream(), rho, size).clip(-edge, edge) + edge)
+    assert stats.chisquare(seen, weights / weights.sum() * size).pvalue > ALARM
+
+
+def test_discrete_gaussian_at_the_extremes():
+    assert not discrete_gaussian(stream(), 1e30, 1000).any()
+    assert discrete_gaussian(stream(), 1, 0).shape == (0,)
+    assert (
+        stats.kstest(discrete_gaussian(stream(), Fraction(1, 2**39), 20_000) / 2**19, "norm").pvalue > ALARM
+    )
+    with pytest.raises(ValueError, match="at least"):
+        discrete_gaussian(stream(), 1e-13, 1)
 
 
 def test_half_normal():

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from protocols import crosstab
 from release import Release, UserError, limits, parse_spec
 from release.forecast import forecast, likely_course
 from release.methods import cut, method_of
@@ -62,7 +61,7 @@ def test_what_check_accepts_finishes_within_the_limits(keys, classes, domains, r
     labels = sum(at.values()) % classes
     tables = [Table(np.arange(rows), labels, {c.name: at[c.name] for c in spec.owned_by(i)}) for i in (0, 1)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(crosstab, "MAX_CELLS", MOST_COUNTS)
+        patch.setattr("protocols.steps.columns.MAX_CELLS", MOST_COUNTS)
         patch.setattr(cut, "MOST_COUNTS", MOST_COUNTS, raising=False)
         patch.setattr(cut, "MOST_BYTES", MOST_BYTES, raising=False)
         forecast(spec, likely_course(spec, rows))

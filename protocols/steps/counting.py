@@ -1,0 +1,195 @@
+"""Shares of many tables of counts: whole tables' scalar products, with each row encrypted once.
+
+Input:   each party's columns of codes, and perhaps which rows are present.
+Output:  packed shares of every table asked for, over the rows that both parties mark present.
+Reveals: whether the columns that both hold are the same.
+Cost:    a round trip for each party that asks; see `mpc.packed.passes`, which chooses who encrypts what.
+
+The asker encrypts its codes, one-hot, and an absent row as 0. The answerer adds each ciphertext to the bucket
+of its own code, or for an absent row to one that it throws away. It then returns every bucket under a mask.
+No row is skipped, and empty buckets go like full ones.
+"""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import accumulate, chain, islice
+from typing import Any
+
+import gmpy2
+import numpy as np
+from numpy.typing import NDArray
+
+from mpc import Disagreement, Party, PlainSide
+from mpc.packed import messages
+from mpc.packed.layout import in_lanes, join
+from mpc.packed.passes import Columns, Field, Pass, answer_packings
+from mpc.packed.sums import Buckets, bucket_sums, fold
+from mpc.paillier.powers import Big
+from protocols.steps.columns import Rows
+from protocols.steps.digests import digest_of, same_digest
+from protocols.steps.noise import Measurement
+from protocols.steps.table import SharedTable
+
+_BLOCK = 1 << 12  # Plaintexts made at a time, to keep memory flat.
+
+
+def count(party: Party, rows: Rows, slot_bits: int) -> list[SharedTable]:
+    """Part of a call. The tables come in the request's order."""
+    request = rows.request
+    if request.shared and not same_digest(party, _shared_digest(rows)):
+        raise _differing(rows)
+    plan = request.plan(party.key_spec, slot_bits)
+    party.check_masks(plan.masks)
+    # For each asker, field and answered columns: the field's place in a lane, and a lane for each bucket.
+    found: dict[tuple[int, Field, Columns], tuple[int, list[Big]]] = {}
+    for asker, passes in enumerate(plan.passes):
+        shares = _ask(party, rows, passes) if party.index == asker else _answer(party, rows, passes)
+        for one, lanes in zip(passes, map(iter, shares), strict=True):
+            for columns in one.answered:
+                buckets = list(islice(lanes, plan.setting.cells(columns)))
+                for field, start in zip(one.fields, one.starts, strict=False):
+                    found[asker, field, columns] = start, buckets
+
+    def shared(table: Columns) -> SharedTable:
+        layout, counter = request.layout(plan, table), request.counter(table)
+        if counter is not None:
+            words = layout.to_words(rows.count(table)) if counter == party.index else [0] * layout.words
+            return SharedTable(party, layout, words, request.rows, alone=True)
+        asker = plan.askers[table]
+        asked, rest = plan.setting.split(table, asker)
+        parts = [found[asker, field, rest] for field in plan.setting.fields(asked)]
+        sign = 1 if party.index == asker else -1  # The asker has count + mask, and the answerer the mask.
+        words = [
+            sign * gmpy2.f_mod_2exp(buckets[bucket] >> start, layout.word_bits)
+            for bucket in range(layout.buckets)
+            for start, buckets in parts
+        ]
+        return SharedTable(party, layout, words, request.rows, alone=False)
+
+    return [shared(table) for table in request.tables]
+
+
+def _ask(party: Party, rows: Rows, passes: list[Pass]) -> list[list[Big]]:
+    """For each pass and bucket, the masked counts of all fields, in one lane."""
+    plaintexts = chain.from_iterable(_one_hot(rows, one) for one in passes)
+    messages.ask(party, plaintexts, sum(one.batches for one in passes))
+    packings = answer_packings(passes)
+    replies = chain.from_iterable(messages.answers(party, each.count, each.width) for each in packings)
+    shares = []
+    for one in passes:
+        counts = _in_every_field(one, 0)
+        by_bucket = messages.batched(islice(replies, one.packing.count), one.lanes)
+        shares.append([_own_lanes(one, sums, counts) for sums in by_bucket])
+    return shares
+
+
+def _answer(party: Party, rows: Rows, passes: list[Pass]) -> list[list[Big]]:
+    """For each pass and bucket, the masks on those counts."""
+    runs = [
+        Buckets(one.batches, one.lanes * len(one.groups), _offsets(one)[-1] + 1, partial(_places, rows, one))
+        for one in passes
+    ]
+    sums = [_fold(party, one, totals) for one, totals in zip(passes, bucket_sums(party, runs), strict=True)]
+    shares: list[list[Big]] = [[] for _ in passes]
+
+    def masked() -> Iterator[tuple[Big, Big]]:
+        for one, totals, share in zip(passes, sums, shares, strict=True):
+            counts = _in_every_field(one, 0)
+            room = join([_in_every_field(one, one.setting.guard)] * one.lanes, one.lane_width)
+            for bucket in messages.batched(totals, one.lanes):
+                masks = [room & secrets.randbits(one.packing.width) for _ in bucket]
+                share.append(_own_lanes(one, masks, counts))
+                yield from zip(bucket, masks, strict=True)
+
+    replies = masked()
+    for packing in answer_packings(passes):
+        messages.answer(party, islice(replies, packing.count), packing.count, packing.width)
+    return shares
+
+
+def _one_hot(rows: Rows, one: Pass) -> Iterator[Big]:
+    """For each batch of rows, a plaintext with each present row's 1 in every field that has its code."""
+    lanes, size = one.lanes, (one.packing.width + 7) // 8
+    for first in range(0, len(rows.present), _BLOCK * lanes):
+        part = slice(first, first + _BLOCK * lanes)
+        present = rows.present[part]
+        batch, lane = np.divmod(np.arange(len(present)), lanes)
+        plaintexts = np.zeros((batch[-1] + 1, size), np.uint8)
+        for field, start in zip(one.fields, one.starts, strict=False):
+            its_part, slot = np.divmod(rows.codes(field.columns, part), field.slots)
+            byte, bit = np.divmod(lane * one.lane_width + start + slot * one.setting.slot_bits, 8)
+            plaintexts[batch, byte] = (present & (its_part == field.part)) << bit  # No two share a byte.
+        yield from (gmpy2.mpz.from_bytes(plaintext.tobytes(), "little") for plaintext in plaintexts)
+
+
+def _offsets(one: Pass) -> list[int]:
+    """Where each group's buckets start, a lane after a lane for each code; then the one to throw away."""
+    return list(accumulate((one.lanes * one.setting.cells(group) for group in one.groups), initial=0))
+
+
+def _places(rows: Rows, one: Pass, start: int, stop: int) -> NDArray[np.int64]:
+    part, lanes, offsets = slice(start * one.lanes, stop * one.lanes), one.lanes, _offsets(one)
+    present = in_lanes(rows.present[part], lanes)
+    places = [
+        np.where(
+            present, offset + in_lanes(rows.codes(group, part), lanes) * lanes + np.arange(lanes), offsets[-1]
+        )
+        for group, offset in zip(one.groups, offsets, strict=False)
+    ]
+    return np.concatenate(places, axis=1)
+
+
+def _fold(party: Party, one: Pass, totals: list[Big]) -> list[Big]:
+    """From the groups' buckets to those that are answered."""
+    setting, offsets, answered = one.setting, _offsets(one), {}
+    for (group, served), start, stop in zip(one.groups.items(), offsets, offsets[1:], strict=False):
+        for columns in served:
+            answered[columns] = totals[start:stop]
+            if columns != group:
+                size = setting.cells(columns) * one.lanes
+                kept = [setting.sizes[column] if column in columns else 1 for column in group]
+                whole = [setting.sizes[column] for column in group]
+                places = np.broadcast_to(np.arange(size).reshape(*kept, one.lanes), (*whole, one.lanes))
+                answered[columns] = fold(party, totals[start:stop], places.ravel(), size)
+    return [total for columns in one.answered for total in answered[columns]]
+
+
+def _in_every_field(one: Pass, more: int) -> Big:
+    """A lane with ones on each field's slots, and on `more` bits above them."""
+    ones = (gmpy2.bit_mask(field.slots * one.setting.slot_bits + more) for field in one.fields)
+    return sum(bits << start for bits, start in zip(ones, one.starts, strict=False))
+
+
+def _own_lanes(one: Pass, words: Sequence[Big], counts: Big) -> Big:
+    """Σ lane j of word j. Each field is first cut to its slots, so none carries into the next."""
+    return sum(word >> lane * one.lane_width & counts for lane, word in enumerate(words))
+
+
+def _shared_digest(rows: Rows) -> int:
+    return digest_of(b"".join(rows.columns[column].astype("<u4").tobytes() for column in rows.request.shared))
+
+
+def _differing(rows: Rows) -> Disagreement:
+    names = " or ".join(rows.request.names[column] for column in rows.request.shared)
+    return Disagreement(f"the parties' {names} differ: both must give the same code for every row")
+
+
+def plain_count(party: PlainSide, rows: Rows) -> list[NDArray[np.int64]]:
+    """`count` with nothing hidden."""
+    first, second = party.pool(rows)
+    if _shared_digest(first) != _shared_digest(second):
+        raise _differing(rows)
+    pooled = Rows(rows.request, first.columns | second.columns, first.present & second.present)
+    return [pooled.count(table) for table in rows.request.tables]
+
+
+def plain_open(
+    party: PlainSide, tables: Sequence[NDArray[Any]], measurements: Sequence[Measurement]
+) -> list[NDArray[Any]]:
+    """`protocols.steps.table.open_tables` with nothing hidden."""
+    draws = party.pool([measurement.draw(party) for measurement in measurements])
+    return [
+        measurement.noise.decode(np.asarray(table.astype(object) * measurement.noise.scale + first + second))
+        for table, measurement, first, second in zip(tables, measurements, *draws, strict=True)
+    ]
