@@ -54,6 +54,7 @@ def data_name(args: argparse.Namespace) -> str:
 def prepare(folder: Path | None = None) -> Path:
     """Adult as a folder of FILES, from a folder with UCI's two files or else from UCI."""
     spec = load_spec(SPEC)
+    assert isinstance(spec.id, str) and spec.class_column
     header = [column.name for column in spec.columns] + [spec.class_column]
     train, test = (_complete_rows(_uci_file(name, folder), header) for name in SHA256)
     train = [{spec.id: str(number), **row} for number, row in enumerate(train, 1)]

@@ -135,7 +135,8 @@ def main() -> None:
         results = []
         for case, (label, rows, runs) in enumerate(tqdm(cases, disable=None)):
             inputs = [
-                repeated(f, spec.id, rows, scratch / f"{i}.csv") if rows else f for i, f in enumerate(files)
+                repeated(f, spec.id_columns[0], rows, scratch / f"{i}.csv") if rows else f
+                for i, f in enumerate(files)
             ]
             outs = [scratch / f"out-{case}-{run}" for run in range(runs)]
             seconds, memory = zip(*(time_command(specs[label], inputs, out) for out in outs), strict=True)

@@ -33,7 +33,8 @@ def capped(spec: Spec) -> Spec:
 
 def repeat(spec: Spec, owner: int, source: Path, target: Path, rows: int) -> None:
     """Write a party's rows again and again, under new IDs."""
-    headings = [spec.id, spec.class_column, *(column.heading for column in spec.owned_by(owner))]
+    shared = [*spec.id_columns, *filter(None, [spec.class_column])]
+    headings = [*shared, *(column.heading for column in spec.owned_by(owner))]
     columns = read_text_columns(source, headings)
     people = sorted(zip(*(columns[heading] for heading in headings), strict=True))
     copies = ((f"{name}-{copy}", *values) for copy in count() for name, *values in people)

@@ -30,4 +30,4 @@ def test_every_value_lies_in_its_grid_position():
     problem = suite_tables.from_frame(pd.DataFrame({"x": values, "name": list("abcdef")}), [0, 1] * 3)
     grid = problem.spec.columns[0].domain
     for at, row in zip(problem.first.positions["x"], problem.second.positions["name"], strict=True):
-        assert at == grid.intervals if row == 4 else float(grid.edge(int(at))) == values[row]
+        assert at == grid.intervals if row == 4 else float(grid.value(int(at))) == values[row]
