@@ -1,19 +1,28 @@
 """What a whole release costs, from the spec and the number of rows. No value in any row enters it."""
 
+from dataclasses import replace
+
 from mpc import KeySpec, work
 from mpc.work import EXCHANGE, Work
 from protocols import cost
+from protocols.steps.padding import Padding
 from release.methods import method_of
 from release.methods.course import Course
+from release.privacy.ledger import join_epsilon
 from release.spec import Spec
 
 
 def forecast(spec: Spec, course: Course, key: KeySpec | None = None) -> dict[str, Work]:
-    """The work of each phase after reading. With join = "intersection", both parties hold `course.rows`."""
-    key = key or KeySpec(spec.key_bits, spec.keys)
-    joining = cost.intersect(key, course.rows, course.rows) if spec.join == "intersection" else Work()
-    matching = EXCHANGE * 2 + joining + work.setup(key) + cost.equal(key)
-    return {"matching": matching, **method_of(spec).work(course, key)}
+    """The work of each phase after reading, if both parties hold the same `course.rows` people."""
+    key, rows = key or KeySpec(spec.key_bits, spec.keys), course.rows
+    if spec.join == "hidden":
+        joining = cost.outer_join(key, rows, rows, rows, epsilon=join_epsilon(spec))
+        course = replace(course, rows=rows + round(Padding.checked(join_epsilon(spec)).mean_places))
+    elif spec.join == "intersection":
+        joining = EXCHANGE + cost.intersect(key, rows, rows) + cost.equal(key)
+    else:
+        joining = EXCHANGE + cost.equal(key)
+    return {"matching": EXCHANGE + joining + work.setup(key), **method_of(spec).work(course, key)}
 
 
 def likely_course(spec: Spec, rows: int) -> Course:

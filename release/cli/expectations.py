@@ -16,7 +16,7 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
     course = likely_course(spec, rows)
     total = work.total(forecast(spec, course).values())
     seconds = reading_seconds + total.path * work.multiplication_seconds(KeySpec(spec.key_bits, spec.keys))
-    counts = course.cells * len(spec.classes)
+    counts = course.cells * spec.class_count
     lan, wan = (duration(seconds + link.seconds(total.bytes, total.rounds)) for link in (work.LAN, work.WAN))
     estimates = [
         ["time", f"{lan} on a LAN; {wan} at {_link(work.WAN)}"],
@@ -28,13 +28,14 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
         ],
     ]
     partner = spec.parties[1 - index]
-    shared = "all of your people and no others" if spec.join == "intersection" else "the same people"
+    shared = "all of your people and no others" if spec.join != "exact" else "the same people"
     valid = (
         f"{file} is valid for {spec.parties[index]}: {_some(rows, 'row')}, "
         f"{_some(len(spec.owned_by(index)), 'column')}. Nothing was sent, and no ε was spent."
     )
     expect = f"If {partner} holds {shared}, and each side has one core like this machine's, expect about:"
-    caveat = "A run chooses its own table, which may be several times coarser or finer."
+    chooses = any(column.cut is None for column in spec.columns)
+    caveat = "\nA run chooses its own table, which may be several times coarser or finer." * chooses
     whole = [
         paragraph(
             f"Column {quote(column.name)} can never be split, as its range is one step wide. "
@@ -50,7 +51,7 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
         disclosure(spec),
     ]
     return "\n\n".join(
-        [valid, *whole, f"{paragraph(expect)}\n{columns(estimates)}\n{caveat}", *map(paragraph, promises)]
+        [valid, *whole, f"{paragraph(expect)}\n{columns(estimates)}{caveat}", *map(paragraph, promises)]
     )
 
 

@@ -1,6 +1,7 @@
 """The release algorithms. Each is one `Method`, which both parties run, each on its own columns."""
 
 from release.methods.default.method import DefaultMethod
+from release.methods.fixed import FixedMethod
 from release.methods.method import Method
 from release.methods.paper import PaperMethod
 from release.spec import Spec
@@ -10,4 +11,8 @@ __all__ = ["Method", "method_of"]
 
 def method_of(spec: Spec) -> Method:
     """The one place where a method's name is looked at."""
-    return {"default": DefaultMethod, "paper": PaperMethod}[spec.method](spec)
+    if spec.method == "paper":
+        return PaperMethod(spec)
+    if all(column.cut is not None for column in spec.columns):
+        return FixedMethod(spec)
+    return DefaultMethod(spec)

@@ -62,7 +62,7 @@ def split_in_turn(
     spec: Spec, rounds: int, room: Callable[[Cut, Column], int]
 ) -> tuple[Cut, list[tuple[int, int]]]:
     """The cut if every column tells about as much, and how many candidates each party had in each round."""
-    cut, candidates = Cut.top(spec.columns), []
+    cut, candidates = Cut.start(spec), []
     for turn in range(rounds):
         options = [
             (column.owner != turn % 2, len(cut.nodes[column.name]), node.start - node.stop, number, node)

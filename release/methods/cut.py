@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from mpc import BadMessage
 from protocols.steps.columns import MAX_CELLS as MOST_COUNTS
+from release import limits
 from release.csvtext import field
+from release.errors import UserError
 from release.spec.domains import ROOT_LABEL, Domain, Span
 
 if TYPE_CHECKING:
@@ -37,6 +39,11 @@ class Cut:
     def top(cls, columns: Iterable[Column]) -> Cut:
         """The cut that says nothing: every column at its root."""
         return cls({column.name: (column.domain.root,) for column in columns})
+
+    @classmethod
+    def start(cls, spec: Spec) -> Cut:
+        """Where selection starts: each column at the `cut` that the spec fixes, or else at its root."""
+        return cls({column.name: column.cut or (column.domain.root,) for column in spec.columns})
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -103,13 +110,19 @@ def levels_of(domain: Domain, nodes: Sequence[Span], edges: Sequence[int]) -> in
     return below(Span(edges[0], edges[-1]))
 
 
+def check_fixed_cut(spec: Spec) -> None:
+    if (cells := Cut.start(spec).cells) > (most := cell_limit(spec, limits.CELLS[1])):
+        source = "the earlier release's cut gives" if spec.cut_is_reused else "the columns' cuts give"
+        raise UserError(f"{source} {cells:,} cells, and this spec allows {most:,}: use a coarser one")
+
+
 def cell_limit(spec: Spec, usual: int) -> int:
     """The spec's `max_cells` or else `usual`, lowered to a table that can always be counted and written."""
     # Each column that is split at least doubles the table, so only so many have a long label in one row.
     longest = sorted(_longest_label(column.domain, column.domain.root) for column in spec.columns)
     labels = sum(longest[-MOST_COUNTS.bit_length() :]) + len(f"{ROOT_LABEL},") * len(longest)
-    row = labels + max(map(_field_bytes, spec.classes)) + _NUMBERS_BYTES
-    return max(1, min(spec.max_cells or usual, min(MOST_COUNTS, MOST_BYTES // row) // len(spec.classes)))
+    row = labels + max(map(_field_bytes, spec.classes), default=0) + _NUMBERS_BYTES
+    return max(1, min(spec.max_cells or usual, min(MOST_COUNTS, MOST_BYTES // row) // spec.class_count))
 
 
 def _longest_label(domain: Domain, node: Span) -> int:

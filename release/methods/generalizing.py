@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mpc import BadMessage
 from mpc.work import Work
 from protocols import cost
+from release.methods.cut import check_fixed_cut
 from release.methods.estimate import estimate
 from release.methods.method import Method
 from release.methods.outcome import Outcome
@@ -35,6 +36,10 @@ class Generalizing(Method):
     """Unless a method says otherwise, the counts get all that selection leaves, and are then estimated."""
 
     noise: ClassVar[str] = "default"  # Its name in `noisy_cross_tabulate`.
+
+    def check(self, rows: int = 0) -> None:
+        super().check(rows)
+        check_fixed_cut(self.spec)
 
     def run(
         self, party: Side, backend: Backend, table: Table, ledger: Ledger, guarantee: Guarantee
@@ -80,20 +85,21 @@ class Generalizing(Method):
         return counts.reshape(noisy.shape)
 
     def work(self, course: Course, key: KeySpec) -> dict[str, Work]:
-        classes = len(self.spec.classes)
+        spec = self.spec
         counting = cost.noisy_cross_tabulate(
             key,
             course.rows,
-            shape=course.shape,
-            groups=classes,
+            shape=_with_class(spec, course.shape),
+            groups=spec.class_count if _is_class_shared(spec) else None,
+            present=spec.join == "hidden",
             epsilon=course.count_epsilon,
-            digits=self.spec.digits,
+            digits=spec.digits,
             method=self.noise,
         )
         return {
             "selection": self.selection_work(course, key),
             "counting": counting,
-            "estimating": self.finishing_work(course.cells * classes, key),
+            "estimating": self.finishing_work(course.cells * spec.class_count, key),
         }
 
     @abstractmethod
@@ -108,18 +114,36 @@ def count_cells(
     party: Side, backend: Backend, spec: Spec, table: Table, cut: Cut, epsilon: Fraction, noise: str
 ) -> NDArray[Any]:
     """Noisy counts of every cell and class, empty or not. One person changes one of them, by 1."""
-    halves = [cut.only(spec.owned_by(owner)) for owner in (0, 1)]
+    codes = cut.only(spec.owned_by(party.index)).codes(table.positions, len(table))
+    if spec.class_owner == party.index:
+        codes = codes * spec.class_count + table.classes
+    shared = {"groups": table.classes, "group_count": spec.class_count} if _is_class_shared(spec) else {}
     noisy = backend.noisy_cross_tabulate(
         party,
-        halves[party.index].codes(table.positions, len(table)),
-        shape=(halves[0].cells, halves[1].cells),
-        groups=table.classes,
-        group_count=len(spec.classes),
+        codes,
+        shape=_with_class(spec, cut.sides(spec)),
+        **shared,
+        present=table.present,
         epsilon=epsilon,
         method=noise,
         digits=spec.digits,
     )
-    # The axes are the first party's columns and then the second's: put them in the spec's order.
-    sizes = {name: len(nodes) for half in halves for name, nodes in half.nodes.items() if len(nodes) > 1}
+    if spec.class_owner == 0:
+        noisy = noisy.reshape(-1, spec.class_count, noisy.shape[1]).swapaxes(1, 2)
+    # The axes are the first party's columns, the second's, and the class: put them in the spec's order.
+    by_owner = [column.name for owner in (0, 1) for column in spec.owned_by(owner)]
+    sizes = {name: size for name in by_owner if (size := len(cut.nodes[name])) > 1}
     order = [list(sizes).index(name) for name in cut.nodes if name in sizes]
     return noisy.reshape(*sizes.values(), -1).transpose(*order, len(order)).reshape(cut.cells, -1)
+
+
+def _is_class_shared(spec: Spec) -> bool:
+    return spec.holds_class(0) and spec.holds_class(1)
+
+
+def _with_class(spec: Spec, sides: tuple[int, int]) -> tuple[int, int]:
+    """Each party's number of codes. A class that one party holds is one more of its columns, the last."""
+    first, second = (
+        cells * (spec.class_count if spec.class_owner == owner else 1) for owner, cells in enumerate(sides)
+    )
+    return first, second

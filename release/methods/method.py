@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from mpc import PlainSide
+from release.errors import UserError
 from release.privacy.guarantee import state
-from release.privacy.ledger import Ledger, as_written
+from release.privacy.ledger import Ledger, as_written, join_share
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from release.privacy.guarantee import Guarantee, Terms
     from release.reading.table import Table
     from release.spec import Spec
+
+LEAST_HIDDEN_EPSILON = 0.001
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,13 @@ class Method(ABC):
     protects_partner: ClassVar[bool] = True
     whole_noise: ClassVar[bool] = True  # Whether the noisy counts are whole numbers.
 
-    @abstractmethod
     def check(self, rows: int = 0) -> None:
-        """Refuse, before anything is spent, all that could stop the method later."""
+        """Refuse, before anything is spent, all that could stop the run later."""
+        if self.spec.join == "hidden" and self.spec.epsilon < LEAST_HIDDEN_EPSILON:
+            raise UserError(
+                f'with join = "hidden", epsilon must be at least {LEAST_HIDDEN_EPSILON}: below that, hiding '
+                "the lists' sizes takes millions of dummy people"
+            )
 
     def guarantee(self, *, simulated: bool = False) -> Guarantee:
         """What any release of this spec promises."""
@@ -51,6 +58,8 @@ class Method(ABC):
         """One party's side of a release. Row i of both parties' tables is the same person."""
         self.check(len(table))
         ledger = Ledger(as_written(self.spec.epsilon), self.spec.digits)
+        if padding := join_share(self.spec):
+            ledger.spend("hidden join", padding)
         return self.run(party, backend, table, ledger, self.guarantee(simulated=isinstance(party, PlainSide)))
 
     @abstractmethod

@@ -46,6 +46,10 @@ class PaperMethod(Generalizing):
 
     def check(self, rows: int = 0) -> None:
         spec = self.spec
+        if any(column.cut is not None for column in spec.columns):
+            raise UserError(
+                'method = "paper" chooses its own cut: for `cut` or --like, use the default method'
+            )
         if spec.epsilon > MOST_EPSILON:
             raise UserError(
                 f'with method = "paper", epsilon is at most {MOST_EPSILON}: above that, the error in its '

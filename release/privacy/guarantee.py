@@ -12,6 +12,10 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
 from mpc.party import MASK_BITS
+from protocols.steps import padding
+from protocols.steps.noise import NOISE_ERROR
+from release.privacy import concentrated
+from release.privacy.ledger import as_written
 
 if TYPE_CHECKING:
     from release.spec import Spec
@@ -19,13 +23,20 @@ if TYPE_CHECKING:
 WEAK_EPSILON = 10
 # A local pick loses a part of 2**-127 for each candidate, and a release has fewer than 2**32 of those.
 PICK_ERROR = Fraction(1, 2**95)
+_MATCHING = {
+    "exact": "Both parties know who is in the table.",
+    "intersection": "Each party learns how many rows the other has, and which of its own people the other "
+    "holds. No noise covers that.",
+    "hidden": "Neither party learns who is in the table, nor the exact size of the other's list.",
+}
 
 
 class Terms(NamedTuple):
     """What a method's guarantee must allow for."""
 
-    delta: Fraction
+    delta: Fraction  # Beside that of zCDP, a hidden join and the clamp on Laplace noise.
     calls: int  # Of protocols that draw masks.
+    concentrated: Fraction = Fraction(0)  # The most ε that it may set aside for zCDP.
 
 
 @dataclass(frozen=True)
@@ -49,53 +60,90 @@ def delta_of_distance(epsilon: Fraction, distance: Fraction) -> Fraction:
 
 
 def state(spec: Spec, terms: Terms, *, protects_partner: bool, simulated: bool) -> Guarantee:
-    calls = terms.calls + 1  # Matching the rows takes one more.
-    epsilon, delta = float(spec.epsilon), _rounded_up(terms.delta)
+    epsilon, delta = float(spec.epsilon), _delta(spec, terms)
     public = (
         f"Differential privacy with ε = {epsilon:.15g} and δ = {delta:g}, for adding or removing one "
         f"person, against anyone who sees only the published files.{_caveat(epsilon)}"
     )
+    if spec.cut_is_reused:
+        public += " The cut is that of an earlier release, which paid for choosing it."
     if simulated:
         partner = (
             "None. This release was simulated by one holder of both parties' rows, with no cryptography."
         )
         return Guarantee(epsilon, delta, None, public, partner)
-    public += " The parties' traffic shows how many rows they hold."
-    matching = (
-        "Each party learns how many rows the other has, and which of its own people the other holds. "
-        "No noise covers that."
-        if spec.join == "intersection"
-        else "Both parties know who is in the table."
-    )
+    if spec.join != "hidden":
+        public += " The parties' traffic shows how many rows they hold."
     if not protects_partner:
         partner = (
             "None. The paper's noise protects against the public and not against the partner: each party "
-            f"can subtract its own half of the noise, and the half that is left gives no useful ε. {matching}"
+            "can subtract its own half of the noise, and the half that is left gives no useful ε."
         )
-        return Guarantee(epsilon, delta, None, public, partner)
+        return Guarantee(epsilon, delta, None, public, f"{partner} {_MATCHING[spec.join]}")
+    against_partner = _partner_epsilon(spec, terms)
+    masks = _rounded_up(Fraction(terms.calls + 1, 2**MASK_BITS))  # Matching the rows takes one more call.
     partner = (
-        f"Computational differential privacy with ε = {2 * epsilon:.15g} and δ = {delta:g}, for replacing "
-        "one person's values, against a party that follows the protocol and knows the IDs, the classes, its "
-        f"own columns and its own noise.{_caveat(2 * epsilon)} The protocols' masks add a statistical error "
-        f"of at most {_rounded_up(Fraction(calls, 2**MASK_BITS)):g}. {matching}"
+        f"Computational differential privacy with ε = {against_partner:.15g} and δ = {delta:g}, for "
+        f"{_change_and_knowledge(spec)}, its own columns and its own noise.{_caveat(against_partner)} "
+        f"The protocols' masks add a statistical error of at most {masks:g}. {_MATCHING[spec.join]}"
     )
-    return Guarantee(epsilon, delta, 2 * epsilon, public, partner)
+    return Guarantee(epsilon, delta, against_partner, public, partner)
 
 
 def disclosure(spec: Spec) -> str:
     """What matching will tell each party, to show before it starts."""
-    if spec.join == "intersection":
+    both_hold_class = spec.holds_class(0) and spec.holds_class(1)
+    if spec.join == "hidden":
         return (
-            'With join = "intersection", each party learns how many rows the other has, which of its own '
-            "people the other holds too, and whether all their classes agree. No noise covers that. "
-            "It learns nothing else about people outside the overlap, and the release leaves them out."
+            'With join = "hidden", each party learns the lists\' sizes and their overlap only with noise, '
+            "and not who is on the other's list. The release covers the people whom both hold."
         )
-    return "Each party learns how many rows the other has, and whether both hold the same IDs and classes."
+    if spec.join == "intersection":
+        which = "which of its own people the other holds too"
+        learns = f", {which}, and whether all their classes agree" if both_hold_class else f", and {which}"
+        return (
+            f'With join = "intersection", each party learns how many rows the other has{learns}. No noise '
+            "covers that. It learns nothing else about people outside the overlap, and the release leaves "
+            "them out."
+        )
+    same = "IDs and classes" if both_hold_class else "IDs"
+    return f"Each party learns how many rows the other has, and whether both hold the same {same}."
+
+
+def _delta(spec: Spec, terms: Terms) -> float:
+    noise = 2 * NOISE_ERROR["default"]  # Replacing a person moves two counts.
+    join = 2 * padding.DELTA if spec.join == "hidden" else 0
+    return _rounded_up(terms.delta + noise + join + (concentrated.DELTA if terms.concentrated else 0))
+
+
+def _partner_epsilon(spec: Spec, terms: Terms) -> float:
+    """Replacing a person is a removal and an addition, which doubles a step's ε.
+
+    Under zCDP it moves two counts, and the partner knows half of the noise. Each of those doubles ρ.
+    """
+    epsilon, aside = as_written(spec.epsilon), terms.concentrated
+    if not aside:
+        return float(2 * epsilon)
+    mixed = 2 * (epsilon - aside) + concentrated.epsilon_for(4 * concentrated.rho_for(aside))
+    return _rounded_up(max(mixed, 2 * epsilon), digits=3)
+
+
+def _change_and_knowledge(spec: Spec) -> str:
+    party = "against a party that follows the protocol and knows"
+    owned = (
+        ""
+        if spec.class_owner is None
+        else f" (the class too, which only {spec.parties[spec.class_owner]} holds)"
+    )
+    if spec.join == "hidden":
+        return f"adding, removing or replacing one person on the other's list{owned}, {party} its own list"
+    classes = ", the classes" if spec.holds_class(0) and spec.holds_class(1) else ""
+    return f"replacing one person's values{owned}, {party} the IDs{classes}"
 
 
 def _caveat(epsilon: float) -> str:
     return f" An ε above {WEAK_EPSILON} protects little." * (epsilon > WEAK_EPSILON)
 
 
-def _rounded_up(value: Fraction) -> float:
-    return float(Context(prec=2, rounding=ROUND_CEILING).divide(*value.as_integer_ratio()))
+def _rounded_up(value: Fraction, digits: int = 2) -> float:
+    return float(Context(prec=digits, rounding=ROUND_CEILING).divide(*value.as_integer_ratio()))

@@ -32,6 +32,9 @@ class Table:
     ids: NDArray[Any]
     classes: Positions
     positions: dict[str, Positions]
+    # Only after a hidden join: the rows that are this party's own people, and how many both hold, with noise.
+    present: NDArray[np.bool_] | None = None
+    noisy_people: int | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -21,7 +21,7 @@ def fill(settings: Settings, cut: Cut) -> Cut:
     chosen = {name for name, nodes in cut.nodes.items() if len(nodes) > 1}
 
     def whole(column: Column, node: Span) -> bool:
-        return node == column.domain.root and column.domain.parts(node) > 0
+        return column.cut is None and node == column.domain.root and column.domain.parts(node) > 0
 
     # A table with every column has every such pattern. That is worth more cells than a part of them is.
     opened = _split_while(settings, cut, whole, settings.max_cells)

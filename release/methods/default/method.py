@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from mpc.work import TELL, Work
 from protocols.exponential import COIN_ERROR
-from protocols.steps.noise import NOISE_ERROR
 from release.methods.course import Contest, Course, rounds_work, split_in_turn
 from release.methods.default import selection
 from release.methods.default.fill import fill
@@ -26,12 +25,12 @@ if TYPE_CHECKING:
 
 class DefaultMethod(Generalizing):
     def check(self, rows: int = 0) -> None:
+        super().check(rows)
         check_digits(self.spec.digits, least_choice(self.spec))
 
     def terms(self) -> Terms:
         rounds = most_rounds(self.spec)
-        noise = 2 * NOISE_ERROR["default"]  # Replacing a person moves two counts.
-        return Terms(delta=COIN_ERROR * rounds + PICK_ERROR + noise, calls=rounds + 1)
+        return Terms(delta=COIN_ERROR * rounds + PICK_ERROR, calls=rounds + 1)
 
     def select(
         self, party: Side, backend: Backend, table: Table, ledger: Ledger

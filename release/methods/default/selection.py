@@ -160,7 +160,7 @@ def select(
     """The cut, and the public settings that led to it."""
     noisy_rows = count_rows(party, len(table), ledger.spend("row count", ledger.budget * ROWS_SHARE))
     settings = Settings.of(spec, noisy_rows)
-    cut = Cut.top(spec.columns)
+    cut = Cut.start(spec)
     scored: list[Scored] = []
     owner, rounds, levels, able = None, 0, spec.specializations, [0, 1]
     while rounds < settings.rounds and levels != 0 and (able := _still_able(settings, cut, able)):

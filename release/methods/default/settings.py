@@ -61,6 +61,8 @@ class Settings:
 
     def room(self, cut: Cut, column: Column, cells: int | None = None, most_effort: int | None = None) -> int:
         """How many nodes `column` may gain within the settings' limits, and any further ones."""
+        if column.cut is not None:
+            return 0
         room = cut.room(column.name, min(cells or self.max_cells, self.max_cells))
         if self.effort_allowed is None or not room:
             return room

@@ -16,6 +16,7 @@ from protocols import plain
 from protocols.steps.noise import NOISE_ERROR, Noise
 from release import UserError, cli, limits, parse_spec, simulate
 from release.methods import method_of
+from release.privacy.guarantee import Terms, disclosure, state
 
 
 def spec_of(**settings):
@@ -108,3 +109,18 @@ def test_noisy_counts_never_take_their_shape_from_the_data():
         mpc.run_plain(job, [0, 1], [0, 1])
     with pytest.raises(ValueError, match="group_count"):
         protocols.noisy_cross_tabulate(SimpleNamespace(index=0), [0], shape=(1, 1), epsilon=1, groups=[3])
+
+
+@pytest.mark.parametrize("join", ["exact", "intersection", "hidden"])
+def test_the_words_follow_who_holds_the_class_and_the_lists(join):
+    spec = spec_of(join=join, **{"class": {"column": "y", "values": ["N", "Y"], "owner": "b"}})
+    words = method_of(spec).guarantee().partner
+    assert "only b holds" in words and "the classes" not in words and "classes" not in disclosure(spec)
+    assert ("knows the IDs" in words) == (join != "hidden") != ("adding, removing or replacing" in words)
+
+
+def test_concentrated_steps_cost_the_partner_a_little_more_than_twice():
+    """ε = 2.07 where the public's is 1, by Canonne, Kamath and Steinke's conversion."""
+    terms = Terms(Fraction(0), 1, concentrated=Fraction(1))
+    promise = state(spec_of(), terms, protects_partner=True, simulated=False)
+    assert 2.05 < promise.partner_epsilon < 2.1 and 5e-10 <= promise.delta < 1e-9
