@@ -1,6 +1,7 @@
 """How long reading and validating a party's file takes, beside `pandas.read_csv(dtype=str)` on that file.
 
 Each file is generated, with eight columns: a shuffled ID, the class, three numbers and three categories.
+One with dates has those in place of a number, and pandas is given `parse_dates` for them.
 Every run has a new process, and is timed after its imports.
 """
 
@@ -22,8 +23,9 @@ import pandas as pd
 import release.reading.rows  # noqa: F401 (`read_table` would import it on the clock)
 from benchmarks import report
 from release.reading.table import read_table
-from release.spec import parse_spec
+from release.spec import Spec, parse_spec
 
+_YEAR = 365 * 24 * 3600
 _JOBS = [f"Occupation {number}" for number in range(40)]
 _REGIONS = ["North", "South", "East", "West", "Île-de-France"]
 SPEC = parse_spec(
@@ -53,12 +55,18 @@ class Form(NamedTuple):
     decimal: str = "."
     encoding: str = "utf-8"
     uuids: bool = False
+    dates: str | None = None  # Their format.
+    money: bool = False
 
 
 FORMS = (
     Form("CSV"),
     Form("CSV, UUIDs as IDs", uuids=True),
     Form("Semicolons, decimal commas, Windows-1252", ";", ",", "cp1252"),
+    Form("CSV, amounts as $1,234.50", money=True),
+    Form("CSV, ISO dates", dates="%Y-%m-%d"),
+    Form("CSV, ISO dates and times", dates="%Y-%m-%dT%H:%M:%S"),
+    Form("CSV, dates as 31/12/1999", dates="%d/%m/%Y"),
 )
 
 
@@ -85,14 +93,36 @@ def write(path: Path, form: Form, rows: int) -> None:
             "approved": choose(["no", "yes"]),
         }
     )
-    frame.to_csv(path, index=False, sep=form.separator, decimal=form.decimal, encoding=form.encoding)
+    if form.dates:
+        frame["age"] = pd.to_datetime(random.integers(-50 * _YEAR, 39 * _YEAR, rows), unit="s")
+    if form.money:
+        frame["balance"] = frame["balance"].map("${:,.2f}".format)
+    frame.to_csv(
+        path,
+        index=False,
+        sep=form.separator,
+        decimal=form.decimal,
+        encoding=form.encoding,
+        date_format=form.dates,
+    )
+
+
+def _spec(form: Form) -> Spec:
+    if not form.dates:
+        return SPEC
+    keys = SPEC.to_dict() | {"files": {"first": {"date_order": "dmy"}}}
+    keys["columns"]["age"] = {"owner": "first", "range": ["1920-01-01", "2009-12-31"], "step": "month"}
+    return parse_spec(keys)
 
 
 def measure(path: Path, form: Form, ours: bool) -> tuple[float, float]:
     """Processor seconds, and the process's peak memory in MiB."""
+    spec = _spec(form)
     started = time.process_time()
     if ours:
-        read_table(path, SPEC, 0)
+        read_table(path, spec, 0)
+    elif form.dates:
+        pd.read_csv(path, dtype=str, parse_dates=["age"], date_format=form.dates)
     else:
         pd.read_csv(path, dtype=str, sep=form.separator, encoding=form.encoding)
     seconds = time.process_time() - started

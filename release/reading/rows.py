@@ -47,6 +47,8 @@ def party_rows(
                 check_for_intersection(parts[heading], heading, sheet.assumed_encoding, problems)
         ids, order = read_ids(parts, sheet.rows, spec.id_match, problems)
         del parts
+        if len(headings) == 1:  # It is no other column, and its text is the largest.
+            del sheet.cells[sheet.found[headings[0]]]
     classes, positions = reader.read(sheet)
     del sheet
     pa.default_memory_pool().release_unused()  # The text is several times the size of what is kept.

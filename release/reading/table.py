@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,14 @@ from release.spec.schema import FileSettings
 if TYPE_CHECKING:
     import pandas as pd
 
-Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+
+class ArrowFrame(Protocol):
+    """A frame that speaks Arrow, such as one of polars."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrowFrame"
 Positions = NDArray[np.int32]
 
 _DIGEST_ROWS = 2**16  # IDs are hashed this many at a time, to keep memory flat.
