@@ -1,6 +1,7 @@
 """One person's row may stop the run, but never changes how another's is read. And who is the same person."""
 
 import codecs
+import contextlib
 import csv
 import io
 
@@ -185,3 +186,28 @@ def test_one_more_row_stops_the_run_or_changes_nobody_else(people, notes, place,
     assert len(before) == len(notes)
     assert before.items() <= after.items()
     assert len(after) <= len(before) + 1
+
+
+PARTS = ["1", "04", "25", "234", "2021", "/", "-", ".", ",", " ", ":", "$", "€", "Mar", "True", "0"]
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from(
+        [
+            ({"range": ["1930-01-01", "2024-12-31"]}, ["03/04/2021", "25/04/2021", "4 Mar 21 1:04"]),
+            ({"range": [0, 5000]}, ["1,234", "1.234", "$1.234", "€1,5"]),
+            ({"values": ["01", "0", "1.20"]}, ["1", "1.2"]),
+        ]
+    ),
+    st.lists(st.sampled_from(PARTS), max_size=6).map("".join) | st.sampled_from(["2,5", "2.5", "04/25/2021"]),
+)
+def test_no_value_changes_how_another_is_read(people, column, added):
+    keys, values = column
+    spec = make_spec(columns={"x": {"owner": "a", "missing": "Unknown", **keys}})
+    for value in values:
+        readings = set()
+        for other in ("", added):
+            with contextlib.suppress(UserError):
+                readings.add(people(f'{TOP}1,Y,"{other}",\n2,Y,"{value}",\n', spec)["2"])
+        assert len(readings) <= 1
