@@ -1,12 +1,14 @@
 """Making a release from Python. Each call is a new release, with fresh noise."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 from release.errors import UserError
 from release.published.release import Release
 from release.reading.table import Source
+from release.session.like import Earlier, with_cut_of
 from release.session.one_machine import run_local, run_simulated
 from release.spec import Spec, load_spec, parse_spec
 
@@ -18,6 +20,7 @@ def local(
     first: Source,
     second: Source,
     *,
+    like: Earlier | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
@@ -25,14 +28,24 @@ def local(
     """Run both parties on this machine, with real cryptography.
 
     `spec` is a `Spec`, a dict or a TOML file. `first` and `second` are the parties' rows, as DataFrames or
-    files. `workers` and `scheduler` are the command's options, and `progress` draws bars on a terminal.
+    files. `like` is an earlier release, or its folder, whose cut this one takes. `workers` and `scheduler`
+    are the command's options. `progress` shows the lists' sizes and overlap, and draws bars on a terminal.
     """
-    return run_local(_spec(spec), first, second, workers=workers, scheduler=scheduler, progress=progress)[0]
+    release, _ = run_local(
+        with_cut_of(_spec(spec), like),
+        first,
+        second,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+        say=(lambda text: print(text, file=sys.stderr, flush=True)) if progress else None,
+    )
+    return release
 
 
-def simulate(spec: SpecSource, first: Source, second: Source) -> Release:
+def simulate(spec: SpecSource, first: Source, second: Source, *, like: Earlier | None = None) -> Release:
     """The same algorithm and noise as `local` in plain arithmetic, for one holder of both parties' rows."""
-    return run_simulated(_spec(spec), first, second)
+    return run_simulated(with_cut_of(_spec(spec), like), first, second)
 
 
 def _spec(source: SpecSource) -> Spec:

@@ -3,6 +3,7 @@
 import textwrap
 from datetime import datetime
 
+from mpc.terminal import printable
 from release.privacy.account import Account, Books, Entry, figure, now, total
 
 WIDTH = 100
@@ -16,7 +17,7 @@ _OUTCOMES = {
 
 def describe(account: Account) -> str:
     books = account.books
-    heading = [f"Privacy account {_printable(str(account.path))}", f"As of {_date(now())}"]
+    heading = [f"Privacy account {printable(str(account.path))}", f"As of {_date(now())}"]
     parts = [heading, _totals(books), *map(_entry, books.runs)]
     if books.caps:
         caps = [
@@ -64,13 +65,13 @@ def _entry(entry: Entry) -> list[str]:
         "The partner": entry.partner_guarantee,
     }
     lines = [line for name, text in fields.items() if text for line in _field(name, text)]
-    return [f"Run {_printable(entry.run)}", *lines]
+    return [f"Run {printable(entry.run)}", *lines]
 
 
 def _field(name: str, text: str) -> list[str]:
     first = f"  {name:<13}"
     return textwrap.wrap(
-        _printable(text),
+        printable(text),
         WIDTH,
         initial_indent=first,
         subsequent_indent=" " * len(first),
@@ -81,7 +82,3 @@ def _field(name: str, text: str) -> list[str]:
 
 def _date(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M %Z}"
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)[1:-1]

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 from itertools import zip_longest
 
 import mpc
+from mpc.terminal import printable
 from release.spec import Spec
 
 SHOWN = 200  # Characters of a setting's name or value that a message quotes.
@@ -32,7 +33,8 @@ def agree_on_spec(party: mpc.Side, spec: Spec) -> None:
         for theirs, ours in zip_longest(partners_batch, batch):
             if theirs != ours:
                 problem = _contrast(partner, theirs, ours, dict(settings), dict(partners_batch))
-                raise mpc.Disagreement(f"{problem}: agree on one spec")
+                has_like = spec.cut_is_reused or "cut_is_reused" in dict(partners_batch)
+                raise mpc.Disagreement(f"{problem}: agree on one spec{', and on --like' * has_like}")
     raise mpc.Disagreement(f"{partner}'s spec differs from yours in a very long name: agree on one spec")
 
 
@@ -68,5 +70,4 @@ def _show(setting: Setting | None) -> str:
     """The partner's text reaches a terminal: keep it short, and free of control characters."""
     if setting is None:
         return "nothing more"
-    text = " ".join(part[:SHOWN] for part in setting)
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    return printable(" ".join(part[:SHOWN] for part in setting))

@@ -17,7 +17,7 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 
 import mpc
-from protocols import Backend
+from protocols import Backend, Joined, Marginals, NoisyTable
 
 DIGEST_BYTES = 16
 
@@ -118,6 +118,8 @@ class _WatchedBackend:
             # A protocol's own messages are masked afresh each time, so it gets the real party.
             real = [self._party if each is self._witness.party else each for each in inputs]
             result = protocol(*real, **public)
+            if isinstance(result, Marginals):
+                return _WatchedMarginals(result, self._witness)
             if not isinstance(result, mpc.Share):
                 self._witness.after_opening(result)
             return result
@@ -125,10 +127,27 @@ class _WatchedBackend:
         return watched
 
 
+class _WatchedMarginals:
+    def __init__(self, counted: Marginals[mpc.Share], witness: Witness) -> None:
+        self._counted, self._witness = counted, witness
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._counted, name)
+
+    def __getitem__(self, table: Any) -> mpc.Share:
+        return self._counted[table]
+
+    def open(self, *tables: Any, **budget: Any) -> list[NoisyTable]:
+        self._witness.after_opening(opened := self._counted.open(*tables, **budget))
+        return opened
+
+
 def _spelled(value: object) -> Iterator[bytes]:
     """A value in pieces that are the same in every process. Shares are random, and open nothing."""
     if isinstance(value, mpc.Share):
         yield b"share"
+    elif isinstance(value, Joined):  # The order of its places is random too.
+        yield from _spelled((len(value.places), value.sizes, value.overlap))
     elif isinstance(value, bytes):
         yield value
     elif isinstance(value, np.ndarray) and value.dtype != object:

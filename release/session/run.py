@@ -4,6 +4,9 @@
 
 Two steps come before computing so that a party without a state has either spent nothing, if its partner
 is only prepared, or has lost its state, if its partner has started.
+
+A hidden join adds noise, so it takes those two steps before matching, and is charged for the join alone.
+The rest is charged once the overlap is known to be enough.
 """
 
 import itertools
@@ -25,11 +28,12 @@ from release.atomic import check_free, write_folder
 from release.errors import UserError
 from release.methods import method_of
 from release.privacy.account import Account, Entry
+from release.privacy.ledger import join_share
 from release.published.release import Release
 from release.reading.table import Source, Table
 from release.session import delivery, replay
 from release.session.agreement import agree_on_spec, digest_spec
-from release.session.join import match
+from release.session.join import TooFewInCommon, match
 from release.session.opened import Diverged, Witness
 from release.session.replay import Report, Unfinishable, Verdict
 from release.session.state import State, StateFile, Subject
@@ -123,6 +127,8 @@ class Run:
                 self.release = self._make_release(party, table, reports)
             except Diverged:
                 raise self._give_up() from None
+            except TooFewInCommon as error:
+                raise self._stop(error) if self._has_seed else error from None
             self._save(self.release)
         with party.phase("finishing"):
             self._finish(party)
@@ -182,15 +188,25 @@ class Run:
             check_free(self.folder)
         partners_count = reports[1 - party.index].opened if self._has_seed else 0
         witness = Witness(party, protocols, self, partners_count)
+        method, share = method_of(self.spec), float(join_share(self.spec))
         with party.phase("matching"):
+            if share:
+                self._begin(party, reports, share)
             matched = match(witness.party, witness.backend, self.spec, table)
             self.say(matched.describe(self.spec))
-            method_of(self.spec).check(len(matched.table))
-            if not self._has_seed:
-                self._prepare(party, reports)
-            party.reseed(self.stored.seed)
-            self._start(party, self.spec.epsilon)
-        return Release(self.spec, method_of(self.spec).compute(witness.party, witness.backend, matched.table))
+            method.check(len(matched.table))
+            if share:
+                self._allow(party, self.spec.epsilon)
+            else:
+                self._begin(party, reports, self.spec.epsilon)
+        return Release(self.spec, method.compute(witness.party, witness.backend, matched.table))
+
+    def _begin(self, party: mpc.Party, reports: list[Report], epsilon: float) -> None:
+        """From here on, all noise comes from the stored seed."""
+        if not self._has_seed:
+            self._prepare(party, reports)
+        party.reseed(self.stored.seed)
+        self._allow(party, epsilon)
 
     def _prepare(self, party: mpc.Party, reports: list[Report]) -> None:
         for run in sorted({report.run for report in reports if report.run and report.may_have_spent}):
@@ -211,7 +227,7 @@ class Run:
         self._has_seed = True
         _wait_for_partner(party)
 
-    def _start(self, party: mpc.Party, epsilon: float) -> None:
+    def _allow(self, party: mpc.Party, epsilon: float) -> None:
         """Return once both parties have recorded that the run may spend `epsilon` in all."""
         self.account.require_room(epsilon, self.stored.run)
         self._update(stage="started", epsilon=max(epsilon, self.stored.epsilon))
@@ -227,6 +243,14 @@ class Run:
             "time, and stopped there. Some input, or the program, is not what it was.\n"
             f"Starting afresh spends the spec's whole ε again. To accept that, both add: "
             f"--abandon {self.stored.run}"
+        )
+
+    def _stop(self, error: TooFewInCommon) -> UserError:
+        """The state stays, so that a repeat gives the same estimates, and no fresh ones to average."""
+        self.is_refused = True
+        self.account.conclude(self.stored.run, "stopped")
+        return self._with_cap_advice(
+            f"{error}.\nTo try again with other files or another spec, both add: --abandon {self.stored.run}"
         )
 
     def _with_cap_advice(self, refusal: str) -> UserError:

@@ -81,7 +81,7 @@ def _check_alone(run: Run) -> None:
             run.account.require_room(spec.epsilon)
         elif "spec" not in run.changed():
             run.account.require_room(spec.epsilon, state.run)
-        run.say(f"Run {state.run} was broken off. Finishing it does not spend its ε again.")
+        run.say(f"Run {state.run} has begun already. Repeating it does not spend its ε again.")
     else:
         check_free(run.folder)
         run.account.require_room(spec.epsilon)

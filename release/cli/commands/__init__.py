@@ -47,6 +47,16 @@ def add_pair_arguments(parser: argparse.ArgumentParser) -> None:
             help=f"the rows of the spec's {which} party (CSV, TSV, xlsx or Parquet)",
         )
     add_out_argument(parser)
+    add_like_argument(parser)
+
+
+def add_like_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--like",
+        type=Path,
+        metavar="RELEASE",
+        help="use the cut of this earlier release, so that the two can be compared",
+    )
 
 
 def add_account_argument(parser: argparse.ArgumentParser) -> None:

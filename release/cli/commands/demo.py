@@ -2,6 +2,9 @@
 
 Writes a spec, both parties' made-up rows and some test rows, as an example to copy. Then makes
 their release in DIR/release, and prints its cut, its first rows, the budget and the cost.
+
+DIR/partners gets a second example, which the tutorial follows: a hospital and an insurer, who hold
+different people, and of whom only one knows the class.
 """
 
 import argparse
@@ -27,13 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from release.atomic import write_folder
-    from release.cli import demo, summary
+    from release.cli import demo, demo_partners, summary
     from release.session.one_machine import run_local
     from release.spec import load_spec
 
     names = itertools.chain([DEFAULT], (f"{DEFAULT}-{number}" for number in itertools.count(2)))
     folder = args.out or Path(next(name for name in names if not os.path.lexists(name)))
     write_folder(folder, demo.files())
+    write_folder(partners := folder / demo_partners.FOLDER, demo_partners.files())
     spec_path, bank, lender, test, out = (
         folder / name for name in (demo.SPEC, demo.BANK, demo.LENDER, demo.TEST, "release")
     )
@@ -57,3 +61,9 @@ def run(args: argparse.Namespace) -> None:
     print(*parts, summary.saved(release, out), sep="\n\n")
     print(f"\nNext, open {out / 'report.html'}, or see how well the table predicts:")
     print(command("evaluate", out, test, "--train", bank, lender))
+    print("\nOr try a hospital and an insurer, who keep even their lists of people from each other:")
+    print(
+        command(
+            "local", *(partners / name for name in demo_partners.FIRST_RUN), "--out", partners / "release"
+        )
+    )

@@ -26,9 +26,11 @@ def run(args: argparse.Namespace) -> None:
 
     from release.cli import summary
     from release.privacy.guarantee import disclosure
+    from release.session.like import with_cut_of
     from release.session.one_machine import run_local
 
-    if spec.join == "intersection":
+    spec = with_cut_of(spec, args.like)
+    if spec.join != "exact":
         show(disclosure(spec))
     release, _ = run_local(
         spec, args.first, args.second, workers=args.workers, scheduler=args.scheduler, progress=True, say=show

@@ -21,6 +21,7 @@ from pathlib import Path
 
 from release.cli.commands import (
     add_account_argument,
+    add_like_argument,
     add_out_argument,
     add_spec_argument,
     add_worker_arguments,
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--partner", type=Path, required=True, metavar="OTHER.crt", help="the partner's certificate"
     )
     add_out_argument(parser)
+    add_like_argument(parser)
     parser.add_argument(
         "--wait",
         type=lambda text: _seconds(text, 0.1),
@@ -79,12 +81,13 @@ def run(args: argparse.Namespace) -> None:
     from mpc.net.tls import Endpoint
     from release.cli import summary
     from release.privacy.account import Account
+    from release.session.like import with_cut_of
     from release.session.run import Request
     from release.session.two_hosts import Host, run_with_partner
     from release.spec import load_spec
 
     request = Request(
-        spec=load_spec(args.spec),
+        spec=with_cut_of(load_spec(args.spec), args.like),
         name=args.name,
         source=args.data,
         folder=args.out,

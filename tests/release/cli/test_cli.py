@@ -39,7 +39,14 @@ def test_the_demo_runs_twice_and_never_overwrites():
         assert (run.returncode, run.stderr) == (0, "")
         for part in ("The cut", "noisy_count", "The budget", "The cost", f"evaluate {folder}"):
             assert part in run.stdout
-        assert sorted(os.listdir(folder)) == ["bank.csv", "lender.csv", "release", "spec.toml", "test.csv"]
+        assert sorted(os.listdir(folder)) == [
+            "bank.csv",
+            "lender.csv",
+            "partners",
+            "release",
+            "spec.toml",
+            "test.csv",
+        ]
         assert sorted(os.listdir(f"{folder}/release")) == ["release.csv", "release.json", "report.html"]
     first, second = (Release.load(f"{folder}/release") for folder in ("distdiffgen-demo", folder))
     assert first.files() != second.files()

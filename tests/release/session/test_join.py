@@ -51,11 +51,11 @@ class TestMatching:
     @pytest.mark.parametrize(
         ("join", "second", "words"),
         [
-            ("exact", rows("ab"), 'bank has 3 rows and lender has 2.*join = "intersection"'),
-            ("exact", rows("abd"), 'some ID.*join = "intersection"'),
-            ("exact", rows("abc", "YYN"), "'approved', differs"),
-            ("intersection", rows("ABC"), "no ID in common.*letter case"),
-            ("intersection", rows("bcd", "YNY"), "2 people in common, but disagree on 'approved'"),
+            ("exact", rows("ab"), 'bank has 3 rows and lender has 2.*"hidden".*`owner`.*"intersection"'),
+            ("exact", rows("abd"), 'some ID.*join = "hidden"'),
+            ("exact", rows("abc", "YYN"), "3 people in common, but disagree on 'approved'.*owner = "),
+            ("intersection", rows("ABC"), "0 of 3 matched.*letter case"),
+            ("intersection", rows("bcd", "YNY"), "2 people in common, but disagree on 'approved'.*owner = "),
         ],
     )
     def test_lists_that_do_not_fit_stop_the_run(self, run, join, second, words):

@@ -20,6 +20,7 @@ import pytest
 from msgspec.structs import replace
 
 import mpc
+import protocols
 from mpc.net import tls
 from mpc.net.identity import create_identity
 from mpc.net.tls import Endpoint
@@ -33,6 +34,7 @@ from release.session import one_machine as session
 from release.session import replay
 from release.session import run as steps
 from release.session import two_hosts as remote
+from release.session.like import with_cut_of
 from release.session.state import State, StateFile
 from release.spec import load_spec
 
@@ -106,6 +108,12 @@ class Hosts:
     def allow(self, total):
         for index in (0, 1):
             self.account(index).set_cap(total)
+
+    def hide(self, **settings):
+        """The bank alone has the class, the lists differ, and ε is so high that few dummies are needed."""
+        self.change(join="hidden", class_owner=0, specializations=None, epsilon=100.0, **settings)
+        self.data[0].write_text(ROWS[0] + "d,N,cook\n")
+        self.data[1].write_text("id,salary\nc,2\na,0\nb,1\ne,1\n")
 
     def change(self, **settings):
         self.specs = [dataclasses.replace(self.specs[0], **settings)] * 2
@@ -235,8 +243,13 @@ def test_an_unbroken_run_gives_both_the_plain_release_and_keeps_no_secret(hosts)
         assert "spends ε = 0.5, on top of the 0 that" in hosts.said[index][0]
 
 
+@pytest.mark.parametrize("is_hidden", [False, True])
 @pytest.mark.parametrize("sender", [0, 1])
-def test_a_link_cut_before_any_message_is_finished_by_the_same_commands(hosts, sender, monkeypatch):
+def test_a_link_cut_before_any_message_is_finished_by_the_same_commands(
+    hosts, sender, is_hidden, monkeypatch
+):
+    if is_hidden:
+        hosts.hide()
     monkeypatch.setattr(tls, "REDIAL_SECONDS", 1)
     seen = set()
     for record in itertools.count():
@@ -424,7 +437,7 @@ def test_a_changed_overlap_is_refused_before_it_is_shown(hosts, monkeypatch):
 
 
 def test_lists_that_differ_spend_nothing_and_can_be_corrected(hosts):
-    hosts.data[1].write_text(ROWS[1].replace("a,Y", "a,N"))
+    hosts.data[1].write_text(ROWS[1].replace("a,Y", "z,Y"))
     assert all("do not hold the same people" in str(error) for error in hosts.run())
     hosts.data[1].write_text(ROWS[1])
     assert hosts.rerun() == (None, None)
@@ -701,6 +714,51 @@ def test_a_replay_is_given_what_floating_point_gave_the_first_time(hosts, monkey
         assert hosts.run() == [None, None]
     assert next(fits) == 4
     assert sorted(path.name for path in hosts.out[0].parent.iterdir()) == ["out", "out.state"]
+
+
+def test_a_hidden_join_is_stored_and_charged_its_share_before_any_size_is_sent(hosts, monkeypatch):
+    hosts.hide()
+    seen = []
+
+    def outer_join(*_, **__):
+        seen.append((hosts.stages(), hosts.charges()))
+        fail()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(protocols, "outer_join", outer_join)
+        assert all(hosts.run())
+    assert seen == [(("started", "started"), [(5.0, "unfinished")])] * 2
+    hosts.allow(50)
+    assert all("--total 100\n" in str(error) for error in hosts.run())
+    hosts.allow(100)
+    hosts.rerun()
+
+
+def test_a_hidden_joins_stop_costs_its_share_alone_and_a_repeat_gives_the_same_estimates(hosts):
+    hosts.hide(min_overlap=1000)
+    hosts.change(epsilon=4.0)
+    first = list(map(str, hosts.run()))
+    run = hosts.state(0).run
+    assert all(part in first[0] for part in ("about", "ε = 0.2.", f"--abandon {run}", "--total 4.2"))
+    assert list(map(str, hosts.run(OTHER_SEEDS))) == first
+    assert hosts.charges() == [(0.2, "stopped")]
+    hosts.hide(min_overlap=1)
+    assert "on top of the ε = 0.2 that" in hosts.refusal()
+    hosts.allow(100.2)
+    assert hosts.run(OTHER_SEEDS, abandon=([run], [run])) == [None, None]
+    assert hosts.charges() == [(0.2, "stopped"), (100, "finished")]
+
+
+def test_a_replay_needs_the_same_earlier_cut(hosts, monkeypatch):
+    hosts.change(specializations=None)
+    spec = hosts.specs[0]
+    earlier = session.run_simulated(spec, *hosts.data, seeds=SEEDS)
+    hosts.specs = [with_cut_of(spec, earlier)] * 2
+    hosts.break_off(monkeypatch)
+    hosts.specs = [spec] * 2
+    assert "spec or role has changed" in hosts.refusal()
+    hosts.specs = [with_cut_of(spec, earlier)] * 2
+    hosts.rerun()
 
 
 def test_the_papers_method_checks_its_size_before_it_starts(hosts):
