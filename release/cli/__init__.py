@@ -20,6 +20,7 @@ COMMANDS = (
     "identity",
     "run",
     "budget",
+    "crosstab",
     "generalize",
     "evaluate",
 )

@@ -6,14 +6,13 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from mpc.terminal import printable
-from release.published.cells import cell_nodes, labels
-from release.published.margins import MARGIN, head_count
+from release.published.cells import labels
+from release.published.margins import head_count, margin
 from release.spec import COUNT_COLUMNS
 
 if TYPE_CHECKING:
@@ -59,15 +58,10 @@ def cut(release: Release) -> str:
 def head(release: Release, count: int = 6) -> str:
     """The first rows of release.csv."""
     spec, outcome = release.spec, release.outcome
-    *attributes, classes = (names := labels(spec, outcome.cut)).values()
+    names = labels(spec, outcome.cut)
     rows = [[*names, *COUNT_COLUMNS]]
-    for row in range(min(count, outcome.counts.size)):
-        cell, label = divmod(row, len(classes))
-        numbers = cell_nodes(outcome.cut, np.array([cell]))[0]
-        cells = [values[number] for values, number in zip(attributes, numbers, strict=True)]
-        rows.append(
-            [*cells, classes[label], str(outcome.counts.flat[row]), str(outcome.noisy_counts.flat[row])]
-        )
+    for row, values in enumerate(islice(product(*names.values()), count)):
+        rows.append([*values, str(outcome.counts.flat[row]), str(outcome.noisy_counts.flat[row])])
     return f"The table: the first {len(rows) - 1} of {outcome.counts.size:,} rows\n{columns(rows, 2)}"
 
 
@@ -105,11 +99,11 @@ def cost(meters: tuple[mpc.Meter, mpc.Meter]) -> str:
 def saved(release: Release, folder: Path) -> str:
     """What every command that makes a release ends with."""
     outcome = release.outcome
-    people, margin = head_count(outcome)
+    people, error = head_count(outcome)
     lines = [
         f"Wrote release.csv, release.json and report.html to {shlex.quote(str(folder))}",
-        f"  It counts {people:,} ±{margin:,} people. The noise on one count is mostly within "
-        f"±{MARGIN * outcome.noise_sd:,.0f}.",
+        f"  It counts {people:,} ±{error:,} people. The noise on one count is mostly within "
+        f"±{margin(outcome.noise_sd):,}.",
         paragraph(f"For the public: {outcome.guarantee.public}", indent="  "),
         paragraph(f"For the partner: {outcome.guarantee.partner}", indent="  "),
     ]

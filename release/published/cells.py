@@ -22,8 +22,10 @@ def attribute_labels(spec: Spec, cut: Cut) -> dict[str, list[str]]:
 
 
 def labels(spec: Spec, cut: Cut) -> dict[str, list[str]]:
-    """The values of each attribute, then of the class. Their product, in order, is the table's rows."""
-    return {**attribute_labels(spec, cut), spec.class_column: list(spec.classes)}
+    """The values of each attribute, then of any class. Their product, in order, is the table's rows."""
+    return attribute_labels(spec, cut) | (
+        {spec.class_column: list(spec.classes)} if spec.class_column else {}
+    )
 
 
 def cell_nodes(cut: Cut, cells: Indices) -> Indices:
@@ -65,5 +67,5 @@ def categorical(codes: Indices, names: list[str]) -> pd.Categorical[str]:
 def _labelled(spec: Spec, cut: Cut, nodes: Indices, classes: Indices) -> pd.DataFrame:
     import pandas as pd
 
-    columns = zip(labels(spec, cut).items(), [*nodes.T, classes], strict=True)
+    columns = zip(labels(spec, cut).items(), [*nodes.T, classes], strict=False)  # There may be no class.
     return pd.DataFrame({name: categorical(codes, names) for (name, names), codes in columns})

@@ -28,6 +28,7 @@ def encode(spec: Spec, outcome: Outcome) -> bytes:
             unsplit = fields[0]
         else:
             starts, unsplit = [start + each for start in starts for each in fields], ""
+    starts = [start + unsplit for start in starts] if unsplit else starts
     rows = zip(starts, outcome.counts.ravel().tolist(), outcome.noisy_counts.ravel().tolist(), strict=True)
     header = ",".join(map(field, [*columns, *COUNT_COLUMNS]))
     return "".join([header, "\n", *(f"{start}{count},{noisy}\n" for start, count, noisy in rows)]).encode()
@@ -44,7 +45,7 @@ def read(path: Path, spec: Spec, cut: Cut) -> tuple[NDArray[np.int64], NDArray[A
     places = np.zeros(len(written[COUNT_COLUMNS[0]]), dtype=np.int64)
     for name, values in columns.items():
         places = places * len(values) + _numbers(path, name, values, written[defuse(name)])
-    size = cut.cells * len(spec.classes)
+    size = cut.cells * spec.class_count
     order = np.argsort(places, kind="stable")
     if not np.array_equal(places[order], np.arange(size)):
         raise UserError(

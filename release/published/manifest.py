@@ -17,7 +17,7 @@ from release.spec import Spec, parse_spec
 from release.spec.domains import Domain, Span
 from release.text import quote, read_text
 
-FORMAT, VERSION = "distdiffgen release", 1
+FORMAT, VERSION = "distdiffgen release", 2
 MOST_BYTES = 2**30
 
 
@@ -31,12 +31,16 @@ class Node(msgspec.Struct):
     positions: tuple[int, int]
 
 
-class Step(msgspec.Struct):
+class Step(msgspec.Struct, omit_defaults=True):
     step: str
     epsilon: float
+    rho: float | None = None
 
 
-class Manifest(Heading):
+class Manifest(Heading, kw_only=True, omit_defaults=True):
+    """Version 2 adds `program`, `rho`, and keys to the spec."""
+
+    program: str | None = None
     guarantee: Guarantee
     budget: list[Step]
     noise_sd: float
@@ -45,20 +49,27 @@ class Manifest(Heading):
     spec: dict[str, Any]
 
     def spends(self) -> list[Spend]:
-        return [Spend(each.step, as_written(each.epsilon)) for each in self.budget]
+        return [
+            Spend(each.step, as_written(each.epsilon), rho=None if each.rho is None else as_written(each.rho))
+            for each in self.budget
+        ]
 
 
-def encode(spec: Spec, outcome: Outcome) -> bytes:
-    """Public values alone: no row count, byte count, time, host or version of the program."""
+def encode(spec: Spec, outcome: Outcome, program: str | None) -> bytes:
+    """Public values alone: no row count, byte count, time or host."""
     cut = {
         column.name: [Node(column.domain.label(span), span) for span in outcome.cut.nodes[column.name]]
         for column in spec.columns
     }
     manifest = Manifest(
         format=FORMAT,
-        version=VERSION,
+        version=VERSION if program else 1,  # A release that was loaded from version 1 stays as it was.
+        program=program,
         guarantee=outcome.guarantee,
-        budget=[Step(spend.label, float(spend.epsilon)) for spend in outcome.ledger],
+        budget=[
+            Step(each.label, float(each.epsilon), None if each.rho is None else float(each.rho))
+            for each in outcome.ledger
+        ],
         noise_sd=outcome.noise_sd,
         settings=outcome.settings,
         cut=cut,
@@ -74,9 +85,9 @@ def read(path: Path) -> tuple[Manifest, Spec, Cut]:
     text = read_text(path, MOST_BYTES)
     try:
         heading = msgspec.json.decode(text, type=Heading)
-        if (heading.format, heading.version) != (FORMAT, VERSION):
+        if heading.format != FORMAT or not 1 <= heading.version <= VERSION:
             raise UserError(
-                f"this program reads version {VERSION} of {quote(FORMAT)}, and this is version "
+                f"this program reads up to version {VERSION} of {quote(FORMAT)}, and this is version "
                 f"{heading.version} of {quote(heading.format)}: upgrade distdiffgen"
             )
         manifest = msgspec.json.decode(text, type=Manifest)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
 import numpy as np
@@ -10,11 +12,12 @@ import numpy as np
 from release.errors import UserError
 from release.methods.cut import Cut
 from release.published.cells import attribute_labels, categorical
+from release.reading.categories import Categories
 from release.reading.problems import SettingNeeded
 from release.reading.table import Positions, Source, read_rows, read_table
 from release.spec import Spec
-from release.spec.schema import FileSettings
-from release.text import fold, plain_number, quote
+from release.spec.schema import DateOrder, FileSettings
+from release.text import fold, quote
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +30,8 @@ class FileOptions(TypedDict, total=False):
     encoding: str | None
     separator: str | None
     sheet: str | None
+    date_order: DateOrder | None
+    headers: dict[str, str] | None
 
 
 class SpecSettingNeeded(UserError):
@@ -35,13 +40,26 @@ class SpecSettingNeeded(UserError):
 
 class NewRows(NamedTuple):
     text: pd.DataFrame
-    classes: Positions  # Empty if they were not asked for.
+    classes: Positions  # All 0 if they were not asked for.
     positions: dict[str, Positions]
 
 
 def read(source: Source, spec: Spec, options: FileOptions, *, need_class: bool) -> NewRows:
     text, classes, positions = read_rows(source, spec, need_class, FileSettings(**options))
-    return NewRows(text, np.empty(0, np.int32) if classes is None else classes, positions)
+    return NewRows(text, np.zeros(len(text), np.int32) if classes is None else classes, positions)
+
+
+def read_for_cut(source: Source, spec: Spec, cut: Cut, options: FileOptions, *, need_class: bool) -> NewRows:
+    """A column that the cut leaves whole need not be there. Any position stands for its root."""
+    needed = tuple(column for column in spec.columns if len(cut.nodes[column.name]) > 1)
+    if not needed and not need_class and isinstance(source, str | os.PathLike):
+        needed = spec.columns  # A file's header is found by the headings that are wanted.
+    text, classes, positions = read(source, replace(spec, columns=needed), options, need_class=need_class)
+    settings, anywhere = FileSettings(**options), np.zeros(len(text), np.int32)
+    whole = [column for column in spec.columns if column.name not in positions]
+    names = {fold(settings.heading(column.name, column.heading)): column.name for column in whole}
+    text.columns = [names.get(fold(heading), heading) for heading in text.columns]
+    return NewRows(text, classes, {column.name: anywhere for column in whole} | positions)
 
 
 def read_raw(
@@ -60,10 +78,11 @@ def read_raw(
     if not len(common):
         raise UserError("the two tables of raw training rows have no ID in common")
     first, second = first.take(rows[0]), second.take(rows[1])
-    if not np.array_equal(first.classes, second.classes):
+    if spec.class_column and spec.class_owner is None and not np.array_equal(first.classes, second.classes):
         raise UserError(f"the two tables of raw training rows disagree on {quote(spec.class_column)}")
     both = first.positions | second.positions
-    return first.classes, {column.name: both[column.name] for column in spec.columns}
+    classes = (first if spec.holds_class(0) else second).classes
+    return classes, {column.name: both[column.name] for column in spec.columns}
 
 
 def features(rows: NewRows, cut: Cut) -> pd.DataFrame:
@@ -77,14 +96,14 @@ def features(rows: NewRows, cut: Cut) -> pd.DataFrame:
 def generalize(rows: NewRows, spec: Spec, cut: Cut) -> pd.DataFrame:
     frame = rows.text
     for name, labels in attribute_labels(spec, cut).items():
+        if list(frame.columns).count(name) > 1:
+            raise UserError(f"two columns of the rows would be headed {quote(name)}: remove one")
         frame[name] = categorical(cut.index(name, rows.positions[name]), labels)
-    if list(frame.columns).count(spec.class_column) == 1:
+    if spec.class_column and list(frame.columns).count(spec.class_column) == 1:
         # New rows may have no class yet. Those that have one get the release's spelling of it.
+        classes = Categories("[class]", spec.classes, None, spec.class_aliases)
         written = frame[spec.class_column]
-        known = {fold(name): name for name in spec.classes}
-        spelled = {
-            text: known.get(fold(text), known.get(plain_number(fold(text)), text))
-            for text in written.dropna().unique()
-        }
+        places = {text: classes.place(text) for text in written.dropna().unique()}
+        spelled = {text: spec.classes[place] if place >= 0 else text for text, place in places.items()}
         frame[spec.class_column] = written.map(spelled)
     return frame

@@ -48,19 +48,20 @@ class Categories:
                 self._by_value.setdefault(code[0], []).append((*code[1:], place))
 
     def fits(self, text: str) -> bool:
-        return self._place(text) >= 0
+        return self.place(text) >= 0
 
     def read(self, cells: Cells, rows: NDArray[Any], heading: str, problems: Problems) -> NDArray[np.int32]:
         """Each cell's place among the names."""
         dictionary, codes = distinct(cells.text)
         values = dictionary.to_pylist()
-        found = np.array([self._place(value) for value in values], dtype=np.int32)
+        found = np.array([self.place(value) for value in values], dtype=np.int32)
         note = partial(problems.add_values, heading, rows, codes)
         note(found == _UNKNOWN, lambda code: self._describe_unknown(values[code]))
         note(found == _ABSENT, lambda code: describe_missing(values[code], self._section))
         return found[codes]
 
-    def _place(self, text: str) -> int:
+    def place(self, text: str) -> int:
+        """Among the names. Below 0 if it is none of them."""
         if (key := fold(text)) in self._places or (key := plain_number(key)) in self._places:
             return self._places[key]
         places = self._with_more_zeros(key)

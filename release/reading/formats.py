@@ -28,7 +28,6 @@ _SIGNATURES = {
 _NOT_READ = {
     "a tar archive: unpack it first": rb".{257}ustar[\0 ]",
     "compressed in a way that is not read: unpack it first": rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
-    "a PDF document: export the table as CSV": rb"%PDF-\d",
     "an SQLite database: export the table as CSV or Parquet": rb"SQLite format 3\0",
     "R data: write the table as CSV or Parquet": rb"(RD[XAB]\d\n)?X\n\0\0\0",
     "ORC, Avro or the first version of Feather: write the table as Parquet": rb"(ORC|Obj\x01|FEA1).*\0",

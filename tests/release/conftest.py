@@ -31,12 +31,12 @@ NOISY = [40, 10, 90, -3, 0, 60, 20, 30]
 
 def _made_up(changes=(), edges=EDGES, noisy=NOISY):
     """A release that splits each column at these positions. With no counts given, it draws some."""
-    spec = parse_spec(SPEC | dict(changes))
+    spec = parse_spec({key: value for key, value in (SPEC | dict(changes)).items() if value is not None})
     cut = Cut.top(spec.columns)
     for name, positions in edges.items():
         cut = cut.split(name, positions)
     if noisy is None:
-        noisy = np.random.default_rng(0).integers(-9, 200, cut.cells * len(spec.classes))
+        noisy = np.random.default_rng(0).integers(-9, 200, cut.cells * spec.class_count)
     noisy = np.array(noisy).reshape(cut.cells, -1)
     counts = np.rint(noisy).clip(min=0).astype(np.int64)
     ledger = [Spend("choice 1", Fraction(1, 4)), Spend("counts", Fraction(3, 4))]

@@ -29,7 +29,7 @@ MEANINGS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_release_argument(parser)
     parser.add_argument(
-        "test", type=Path, metavar="TEST", help="rows with both parties' columns and the class"
+        "test", type=Path, metavar="TEST", help="rows with the class, and the columns that the release splits"
     )
     parser.add_argument(
         "--train",

@@ -9,36 +9,27 @@ example:
 """
 
 import argparse
-import sys
 from pathlib import Path
 
 from release.cli.commands import add_release_argument
+from release.cli.commands.csv_output import add_csv_argument, check_csv_name, write_csv
 from release.cli.commands.file_options import add_file_arguments, file_settings
-from release.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_release_argument(parser)
     parser.add_argument(
-        "rows", type=Path, metavar="ROWS", help="rows with both parties' columns; they need no ID or class"
+        "rows", type=Path, metavar="ROWS", help="rows with the columns that the release splits"
     )
-    parser.add_argument("--out", type=Path, metavar="FILE", help="a new CSV file (default: standard output)")
+    add_csv_argument(parser)
     add_file_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from dataclasses import asdict
 
-    from release import atomic, csvtext
     from release.published.release import Release
 
-    if args.out:
-        if args.out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".tsv"):
-            raise UserError(f"generalize writes CSV: name the file {args.out.with_suffix('.csv')}")
-        atomic.check_new_file(args.out)
+    check_csv_name(args.out)
     rows = Release.load(args.release).generalize(args.rows, **asdict(file_settings(args)))
-    if args.out:
-        atomic.write_file(args.out, csvtext.chunks(rows))
-        print(f"Wrote {len(rows):,} generalized rows to {args.out}")
-    else:
-        sys.stdout.buffer.writelines(csvtext.chunks(rows))
+    write_csv(rows, args.out, "generalized rows")

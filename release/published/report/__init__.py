@@ -8,11 +8,12 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from release.privacy.guarantee import disclosure
 from release.published.report import table
 
 if TYPE_CHECKING:
     from release.methods.outcome import Outcome
+    from release.privacy.guarantee import Guarantee
+    from release.privacy.ledger import Spend
     from release.spec import Spec
 
 
@@ -35,23 +36,25 @@ PAGE = """\
 """
 
 
-def render(spec: Spec, outcome: Outcome) -> str:
+def render(spec: Spec, outcome: Outcome, program: str | None) -> str:
     """The page. Every text that came from a spec is escaped where it is put in."""
+    origin = f"A private table from {spec.parties[0]} and {spec.parties[1]}"
     sections = [
+        [f'<p class="soft">{escape(origin)}</p>'] if spec.title else [],
         table.summary(spec, outcome),
-        _guarantee(spec, outcome),
+        _guarantee(outcome.guarantee),
         table.details(spec, outcome),
-        _budget(spec, outcome),
+        _budget(spec, outcome.ledger),
+        [f'<p class="soft">Made with {escape(program)}.</p>'] if program else [],
     ]
     return PAGE.format(
-        title=escape(f"A private table from {spec.parties[0]} and {spec.parties[1]}"),
+        title=escape(spec.title or origin),
         style=Path(__file__).with_name("style.css").read_text(encoding="utf-8"),
         sections="\n".join(line for section in sections for line in section),
     )
 
 
-def _guarantee(spec: Spec, outcome: Outcome) -> Iterator[str]:
-    guarantee = outcome.guarantee
+def _guarantee(guarantee: Guarantee) -> Iterator[str]:
     factor = Context(prec=9).exp(Decimal(guarantee.epsilon))
     # A factor just above 1 would be printed as 1, which promises too much.
     odds = f"{factor - 1:.2%}" if guarantee.epsilon < 0.1 else f"a factor of {factor:.3g}"
@@ -62,26 +65,31 @@ def _guarantee(spec: Spec, outcome: Outcome) -> Iterator[str]:
         "holds whatever else the reader knows, but for a chance of δ. Patterns in the population are not "
         f'hidden: showing them is the purpose.<p class="soft">{escape(guarantee.public)}</p></dd>'
     )
-    yield (
-        "<dt>The other party</dt><dd>Both parties already know each person's ID and class "
-        f"({escape(spec.class_column)}). {escape(disclosure(spec))} The guarantee for the other columns:"
-        f'<p class="soft">{escape(guarantee.partner)}</p></dd>'
-    )
+    yield f"<dt>The other party</dt><dd>{escape(guarantee.partner)}</dd>"
     yield (
         "<dt>Using it</dt><dd>Anything computed from the release, such as this page or a model, costs no "
         "more privacy. Another release about the same people does: the two values of ε add up.</dd></dl>"
     )
 
 
-def _budget(spec: Spec, outcome: Outcome) -> Iterator[str]:
-    spends = [(spend.label, float(spend.epsilon)) for spend in outcome.ledger]
-    spent = sum(epsilon for _, epsilon in spends)
+def _budget(spec: Spec, spends: list[Spend]) -> Iterator[str]:
+    spent = sum(float(spend.epsilon) for spend in spends)
+    has_rho = any(spend.rho for spend in spends)
     yield "<h2>The budget</h2>"
-    yield f"<p>Each step that looked at the data spent a part of ε = {float(spec.epsilon):g}.</p>"
-    yield '<table class="budget"><tr><th>Step</th><th class="number">ε</th><th>Share</th></tr>'
-    for step, epsilon in spends:
+    yield f"<p>Each step that looked at the data spent a part of ε = {float(spec.epsilon):g}."
+    if has_rho:
         yield (
-            f'<tr><td>{escape(step)}</td><td class="number">{epsilon:.4g}</td><td><div class="bar">'
-            f'<span class="c0" style="width:{epsilon / spent:.1%}"></span></div></td></tr>'
+            "The steps that have a ρ add up under zero-concentrated differential privacy. They are paid for "
+            "together, and each is shown with its share of that ε."
         )
-    yield f'<tr><th>In all</th><th class="number">{spent:.4g}</th><th></th></tr></table>'
+    yield "</p>"
+    rho = '<th class="number">ρ</th>' * has_rho
+    yield f'<table class="budget"><tr><th>Step</th><th class="number">ε</th>{rho}<th>Share</th></tr>'
+    for spend in spends:
+        epsilon, rho = float(spend.epsilon), f"{float(spend.rho):.3g}" if spend.rho else ""
+        numbers = "".join(
+            f'<td class="number">{text}</td>' for text in [f"{epsilon:.4g}", rho][: 1 + has_rho]
+        )
+        bar = f'<div class="bar"><span class="c0" style="width:{epsilon / spent:.1%}"></span></div>'
+        yield f"<tr><td>{escape(spend.label)}</td>{numbers}<td>{bar}</td></tr>"
+    yield f'<tr><th>In all</th><th class="number">{spent:.4g}</th>{"<th></th>" * (1 + has_rho)}</tr></table>'

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from release.published.cells import cell_nodes
-from release.published.margins import MARGIN, head_count, whole_counts
+from release.published.margins import head_count, margin, reach, whole_counts
 from release.published.report.tree import NODES_SHOWN, drawing
 from release.spec.domains import Domain, Span
 
@@ -21,48 +21,62 @@ if TYPE_CHECKING:
 
 # A page is for reading: past these, it says how much more there is, and release.csv has it all.
 CELLS_OPEN, CELLS_SHOWN, CLASSES_SHOWN = 40, 1000, 6
+SWAMPED = 0.5  # A share with this margin could as well be any other, and is not shown.
 
 
 class _Shares:
-    """The right-hand columns of a table: how many people a row has, and each class's share of them."""
+    """The right-hand columns of a table: how many people a row has, and each class's share of them.
+
+    Without a class, a bar shows the row's share of everyone.
+    """
 
     def __init__(self, spec: Spec, outcome: Outcome) -> None:
         self._class_count = len(spec.classes)
-        self._noise_sd = outcome.noise_sd
-        largest = np.argsort(-outcome.counts.sum(axis=0), kind="stable")
+        self._noise_sd, self._everyone = outcome.noise_sd, max(1, head_count(outcome)[0])
+        self.head = f'<th class="number">People</th><th>{escape(spec.class_column or "Share of all")}</th>'
+        largest = np.argsort(-outcome.counts.sum(axis=0), kind="stable")[: self._class_count]
         kept = self._class_count if self._class_count <= CLASSES_SHOWN else CLASSES_SHOWN - 1
         self._groups = [[label] for label in sorted(largest[:kept].tolist())]
         names = [escape(spec.classes[label]) for (label,) in self._groups]
         if rest := largest[kept:].tolist():
             self._groups.append(rest)
             names.append(f"<i>{len(rest)} others</i>")
-        self.head = f'<th class="number">People</th><th>{escape(spec.class_column)}</th>' + "".join(
-            f'<th class="number"><span class="key c{colour}"></span>{name}</th>'
-            for colour, name in enumerate(names)
-        )
+        for colour, name in enumerate(names):
+            self.head += f'<th class="number"><span class="key c{colour}"></span>{name}</th>'
 
     def row(self, start: str, counts: NDArray[np.int64], cells: int = 1) -> str:
         """A table row that begins with `start`. Each of `counts` holds the noise of so many cells."""
-        noise = MARGIN * self._noise_sd * math.sqrt(cells)
+        people, error = max(0, int(counts.sum())), margin(self._noise_sd, cells * len(counts))
+        is_noise = people <= error
+        shares = self._shares(counts, cells)
+        shown = [not is_noise and spread < SWAMPED for _, spread in shares]
+        numbers = "".join(
+            f'<td class="number">{share:.0%} <small>±{max(1, round(100 * spread))}</small></td>'
+            if is_shown
+            else '<td class="number">–</td>'
+            for (share, spread), is_shown in zip(shares, shown, strict=True)
+        )
+        widths = [share for share, _ in shares] or [min(1, people / self._everyone)]
+        bar = "".join(
+            f'<span class="c{at}" style="width:{width:.1%}"></span>' for at, width in enumerate(widths)
+        )
+        kind = ' class="noise"' if is_noise else ""
+        return (
+            f'<tr{kind}>{start}<td class="number">{people:,} <small>±{error:,}</small></td>'
+            f'<td><div class="bar">{bar * (all(shown) and not is_noise)}</div></td>{numbers}</tr>'
+        )
+
+    def _shares(self, counts: NDArray[np.int64], cells: int) -> list[tuple[float, float]]:
+        """Each class's share, and its margin."""
         parts = [max(0, int(counts[group].sum())) for group in self._groups]
-        people, size = max(0, int(counts.sum())), max(1, sum(parts))
-        bar = numbers = ""
-        for colour, (part, group) in enumerate(zip(parts, self._groups, strict=True)):
-            share = part / size
+        size, shares = max(1, sum(parts)), []
+        for part, group in zip(parts, self._groups, strict=True):
             # To first order, noise in the class's own counts moves its share by (1 − share) / people,
             # and noise in any other count by share / people.
             others = self._class_count - len(group)
             spread = (len(group) * (size - part) ** 2 + others * part**2) / size**2
-            margin = min(1.0, noise * math.sqrt(spread) / size)
-            bar += f'<span class="c{colour}" style="width:{share:.1%}"></span>'
-            text = f"{share:.0%} <small>±{max(1, round(100 * margin))}</small>" if any(parts) else "–"
-            numbers += f'<td class="number">{text}</td>'
-        people_margin = noise * math.sqrt(self._class_count)
-        kind = ' class="noise"' if people <= people_margin else ""
-        return (
-            f'<tr{kind}>{start}<td class="number">{people:,} <small>±{people_margin:,.0f}</small></td>'
-            f'<td><div class="bar">{bar}</div></td>{numbers}</tr>'
-        )
+            shares.append((part / size, reach(self._noise_sd, cells) * math.sqrt(spread) / size))
+        return shares
 
 
 def summary(spec: Spec, outcome: Outcome) -> Iterator[str]:
@@ -72,15 +86,16 @@ def summary(spec: Spec, outcome: Outcome) -> Iterator[str]:
         "people, estimated": "{:,} <small>±{:,}</small>".format(*head_count(outcome)),
         "cells" if outcome.cut.cells > 1 else "cell": f"{outcome.cut.cells:,}",
         "columns split": f"{split} of {len(spec.columns)}",
-        "noise on a count": f"±{MARGIN * outcome.noise_sd:,.0f}",
+        "noise on a count": f"±{margin(outcome.noise_sd):,}",
     }
     yield '<div class="figures">'
     yield from (f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
     yield "</div>"
+    counted = f"each cell by <b>{escape(spec.class_column)}</b>" if spec.class_column else "each cell"
     yield (
-        "<p>The table, <code>release.csv</code>, groups people into cells and counts each cell by "
-        f"<b>{escape(spec.class_column)}</b>. Every count has random noise in it. A ± on this page is a "
-        "margin that the noise stays within about 19 times in 20.</p>"
+        f"<p>The table, <code>release.csv</code>, groups people into cells and counts {counted}. Every count "
+        "has random noise in it. A ± on this page is a margin that the noise stays within about 19 times in "
+        "20.</p>"
     )
 
 
@@ -95,14 +110,14 @@ def _cut(spec: Spec, outcome: Outcome, shares: _Shares) -> Iterator[str]:
     yield "<h2>The cut</h2>"
     yield (
         '<p>The release knows each value only as one of the <span class="node cut">marked</span> groups or '
-        "intervals. What lies inside a group is not told apart.</p>"
+        f"intervals. What lies inside a group is not told apart.{_origin(spec)}</p>"
     )
     yield '<div class="columns">'
     before, noisy = 1, whole_counts(outcome)
     for column in spec.columns:
         nodes = cut.nodes[column.name]
         if len(nodes) > 1:
-            sums = noisy.reshape(before, len(nodes), -1, len(spec.classes)).sum(axis=(0, 2))
+            sums = noisy.reshape(before, len(nodes), -1, spec.class_count).sum(axis=(0, 2))
             yield f'<div class="column">{drawing(spec, column, nodes)}<table><tr><th></th>{shares.head}</tr>'
             for node, counts in zip(nodes[:NODES_SHOWN], sums, strict=False):
                 yield shares.row(_label_cell(column.domain, node), counts, cut.cells // len(nodes))
@@ -118,6 +133,16 @@ def _cut(spec: Spec, outcome: Outcome, shares: _Shares) -> Iterator[str]:
         for column in whole:
             yield f'<div class="column">{drawing(spec, column, cut.nodes[column.name])}</div>'
         yield "</div>"
+
+
+def _origin(spec: Spec) -> str:
+    """Where the cut came from, if not from these people's rows."""
+    if spec.cut_is_reused:
+        return " This cut is an earlier release's, so that the two can be compared."
+    if fixed := [column.name for column in spec.columns if column.cut is not None]:
+        which = "every column" if len(fixed) == len(spec.columns) else escape(", ".join(fixed))
+        return f" The spec fixed the cut of {which}."
+    return ""
 
 
 def _label_cell(domain: Domain, node: Span) -> str:
@@ -143,10 +168,11 @@ def _cells(spec: Spec, outcome: Outcome, shares: _Shares) -> Iterator[str]:
     def table(rows: list[str]) -> str:
         return f'<div class="wide"><table><tr>{head}</tr>\n' + "\n".join(rows) + "</table></div>"
 
-    yield "<h2>Class shares by cell</h2>"
+    yield f"<h2>{'Class shares' if spec.classes else 'People'} by cell</h2>"
+    note = " A share's margin is in percentage points, and a dash is a share that the noise swamps."
     yield (
-        "<p>The largest cells come first, and a share's margin is in percentage points. A faded cell is no "
-        "larger than its noise, and may hold nobody.</p>"
+        "<p>The largest cells come first. A faded cell is no larger than its noise, and may hold nobody."
+        f"{note * bool(spec.classes)}</p>"
     )
     yield table(rows[:CELLS_OPEN])
     if rest := rows[CELLS_OPEN:]:

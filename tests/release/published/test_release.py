@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from fractions import Fraction
 from pathlib import Path
 
 import pandas as pd
@@ -98,7 +99,7 @@ def test_a_table_that_a_spreadsheet_sorted_and_saved_still_loads(folder):
         ("release.csv", "Y,40,40", "Y,40,nan", "'nan' in its column noisy_count"),
         ("release.csv", "Y,40,", "Y,-40,", "below 0"),
         ("release.csv", "noisy_count", "other", "noisy_count"),
-        ("release.json", '"version": 1,\n  "guarantee"', '"version": 2,\n  "x"', "version 2.*upgrade"),
+        ("release.json", '"version": 1,\n  "guarantee"', '"version": 3,\n  "x"', "version 3.*upgrade"),
         ("release.json", '"noise_sd"', '"other"', "damaged.*noise_sd"),
         ("release.json", '"cut": {', '"cut": {{', "damaged"),
         ("release.json", '"label": "[18, 30)"', '"label": "[18, 31)"', "cut of 'salary'"),
@@ -136,6 +137,64 @@ def test_new_rows_go_through_the_cut_and_keep_their_order_and_index(made_up):
     assert (features.to_numpy().tolist(), classes.tolist()) == ([[1, 0, 0], [0, 0, 1], [1, 0, 1]], [*"NYY"])
     pd.testing.assert_frame_equal(result.features(NEW_ROWS.drop(columns="approved")), features)
     assert features.index.tolist() == [7, 3, 5]
+
+
+@pytest.mark.parametrize("sex", [{}, {"Gender": "not even valid"}])
+def test_a_column_that_was_left_whole_is_not_asked_for_and_never_passes_through(made_up, tmp_path, sex):
+    columns = made_up().spec.to_dict()["columns"]
+    columns["sex"]["header"] = "gender"
+    result, rows = made_up({"columns": columns}), NEW_ROWS.drop(columns="sex").assign(**sex)
+    rows.to_csv(path := tmp_path / "rows.csv", index=False)
+    expected = made_up().generalize(NEW_ROWS)
+    pd.testing.assert_frame_equal(result.generalize(rows), expected, check_like=True)
+    assert result.features(path).to_numpy().tolist() == [[1, 0, 0], [0, 0, 1], [1, 0, 1]]
+    assert result.evaluate(path).ca.accuracy == made_up().evaluate(NEW_ROWS).ca.accuracy
+    with pytest.raises(UserError, match="gender"):
+        result.evaluate(path, train=path)
+
+
+def test_ba_takes_the_class_from_its_owner(made_up):
+    result = made_up({"class": {"column": "approved", "values": ["Y", "N"], "owner": "lender"}})
+    rows = NEW_ROWS.assign(id=[1, 2, 3])
+    bank, lender = rows[["id", "job", "sex"]], rows[["id", "Salary", "approved"]]
+    assert result.evaluate(rows, (bank, lender)).ba.accuracy == 1
+
+
+def test_a_stored_release_of_version_2_opens_and_is_written_the_same():
+    stored = Release.load(folder := STORED.with_name("release-2"))
+    assert stored.cut == {
+        "born": ["[1920-01-01, 1960-01-01)", "[1960-01-01, 2009-12-31]", "Unknown"],
+        "sex": ["F", "M"],
+    }
+    assert (stored.spec.title, stored.spec.join, stored.spec.class_owner) == ("March", "hidden", 0)
+    assert (stored.program, stored.spec.cut_is_reused) == ("distdiffgen 0.1.0", True)
+    assert [spend.rho for spend in stored.outcome.ledger] == [None, Fraction(1, 100)]
+    assert stored.crosstab("sex").to_numpy().tolist() == [["F", 27, 12], ["M", 39, 12]]
+    for name in ("release.csv", "release.json"):
+        assert stored.files()[name].decode() == (folder / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("cuts", [(["F", "M"], ["Any"]), (["Any"], [30]), (["Any"], ["Any"])])
+def test_a_table_needs_no_class(tmp_path, cuts):
+    columns = {
+        "sex": {"owner": "a", "values": ["F", "M"], "cut": cuts[0]},
+        "age": {"owner": "b", "range": [0, 99], "cut": cuts[1]},
+    }
+    rows = pd.DataFrame({"id": range(30), "sex": [*"FFM"] * 10, "age": [20, 20, 40] * 10})
+    spec = {"parties": ["a", "b"], "epsilon": 100, "id": "id", "columns": columns}
+    release.simulate(spec, rows, rows).save(tmp_path)
+    result = Release.load(tmp_path)
+    frame = result.to_frame()
+    assert frame.to_csv(index=False, lineterminator="\n") == (tmp_path / "release.csv").read_text()
+    assert list(frame) == ["sex", "age", "count", "noisy_count"]
+    assert frame["noisy_count"].tolist() in ([20, 10], [30])
+    assert (
+        result.expand().value_counts().tolist()
+        == result.generalize(rows).value_counts(["sex", "age"]).tolist()
+    )
+    for call in (result.training_data, lambda: result.test_data(rows), lambda: result.evaluate(rows)):
+        with pytest.raises(UserError, match="needs a class"):
+            call()
 
 
 def test_formulas_stay_text_and_round_trip(made_up, tmp_path):
@@ -211,7 +270,7 @@ def test_both_parties_write_the_same_bytes_and_nothing_that_counts_the_rows():
     first, second = mpc.run_plain(job, *sources)
     assert first == second
     stored = json.loads(first["release.json"])
-    assert list(stored) == ["format", "version", "guarantee", "budget", "noise_sd", "settings", "cut", "spec"]
+    assert list(stored) == "format version program guarantee budget noise_sd settings cut spec".split()  # noqa: SIM905
     assert sum(step["epsilon"] for step in stored["budget"]) == pytest.approx(0.01)
     assert not any(re.search(rb"\b6,?000\b", data) for data in first.values())
 

@@ -1,9 +1,9 @@
 import re
 from html.parser import HTMLParser
+from importlib.metadata import version
+from pathlib import Path
 
-import numpy as np
-
-from release.published import margins
+from release import Release
 
 
 class Page(HTMLParser):
@@ -30,20 +30,31 @@ def test_the_page_has_the_cut_the_shares_the_budget_and_the_guarantee(made_up):
     page = Page(result)
     assert re.findall(r'class="node cut">([^<]*)', page.source) == ["marked", "Professional", "Artist", "Any"]
     assert "Professional Engineer, Lawyer" in page.words
-    # 2.1 · 2.5 · √2 = 7 people, and 2.1 · 2.5 · √(0.2² + 0.8²) / 50 = 9 points.
+    # 2.06 · 2.5 · √2 = 7 people, and 2.12 · 2.5 · √(0.2² + 0.8²) / 50 = 9 points.
     assert "Professional [18, 30) 50 ±7 80% ±9 20% ±9" in page.words
-    assert "Professional 137 ±11 95% ±5 5% ±5" in page.words  # The sum of two cells' noisy counts.
+    assert "Professional 137 ±10 95% ±5 5% ±5" in page.words  # The sum of two cells' noisy counts.
     assert "choice 1 0.25 counts 0.75 In all 1" in page.words
     assert "a factor of 2.72" in page.words
-    assert "247 ±15 people" in page.words
+    assert "247 ±14 people" in page.words
     assert result.guarantee.public in page.words
     assert result.guarantee.partner in page.words
 
 
-def test_the_margin_holds_about_nineteen_times_in_twenty():
-    noise = np.random.default_rng(0).laplace(size=(2, 100_000))
-    for sample in (noise[0], noise.sum(axis=0)):
-        assert 0.94 < (abs(sample) <= margins.MARGIN * sample.std()).mean() < 0.96  # Seeded: no false alarms.
+def test_a_share_that_noise_swamps_is_not_shown(made_up):
+    page = Page(made_up(noisy=[40, 10, 90, -3, 0, 3, 8, 1]))
+    assert "Artist [18, 30) 3 ±7 – –" in page.words
+    assert "Artist [30, 99] 9 ±7 – –" in page.words  # 89% ±53.
+    assert max(map(int, re.findall(r"% ±(\d+)", page.words))) < 50
+
+
+def test_the_page_names_its_title_and_program_and_where_the_cut_came_from(made_up):
+    words = Page(made_up({"title": "<b>March</b>"})).words
+    assert "<b>March</b> A private table from bank and lender" in words
+    assert f"Made with distdiffgen {version('distdiffgen')}." in words
+    words = Page(Release.load(Path(__file__).parents[1] / "fixtures" / "release-2")).words
+    assert "an earlier release's" in words
+    assert "counts 0.95 0.01" in words
+    assert "already know" not in words
 
 
 def test_a_spec_can_add_no_markup_and_the_page_loads_nothing(made_up):

@@ -1,0 +1,26 @@
+"""Count the people by any columns of a release, with margins of error.
+
+Prints CSV: the columns, `noisy_count`, and the `margin` that the true count is within 95% of the
+time. With no column it gives the total. It costs no privacy.
+
+example:
+  distdiffgen crosstab release job approved
+"""
+
+import argparse
+
+from release.cli.commands import add_release_argument
+from release.cli.commands.csv_output import add_csv_argument, check_csv_name, write_csv
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_release_argument(parser)
+    parser.add_argument("columns", nargs="*", metavar="COLUMN", help="a column of the spec, or the class")
+    add_csv_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from release.published.release import Release
+
+    check_csv_name(args.out)
+    write_csv(Release.load(args.release).crosstab(*args.columns), args.out, "rows of counts")

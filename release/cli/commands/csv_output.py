@@ -1,0 +1,34 @@
+"""For commands whose result is CSV: on standard output, or in a new file."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from release import atomic, csvtext
+from release.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".feather", ".tsv", ".gz", ".zip", ".dta", ".sav")
+
+
+def add_csv_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="FILE", help="a new CSV file (default: standard output)")
+
+
+def check_csv_name(path: Path | None) -> None:
+    """Before the work starts."""
+    if path:
+        if path.suffix.lower() in _OTHER_FORMATS:
+            raise UserError(f"this command writes CSV: name the file {path.with_suffix('.csv')}")
+        atomic.check_new_file(path)
+
+
+def write_csv(frame: "pd.DataFrame", path: Path | None, what: str) -> None:
+    if path:
+        atomic.write_file(path, csvtext.chunks(frame))
+        print(f"Wrote {len(frame):,} {what} to {path}")
+    else:
+        sys.stdout.buffer.writelines(csvtext.chunks(frame))
