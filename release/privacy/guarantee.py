@@ -27,7 +27,8 @@ _MATCHING = {
     "exact": "Both parties know who is in the table.",
     "intersection": "Each party learns how many rows the other has, and which of its own people the other "
     "holds. No noise covers that.",
-    "hidden": "Neither party learns who is in the table, nor the exact size of the other's list.",
+    "hidden": "Neither party learns who is in the table, nor the exact size of the other's list. Repeating "
+    "an unfinished run shows whether a party's data has changed.",
 }
 
 
