@@ -1,7 +1,7 @@
 """How long reading and validating a party's file takes, beside `pandas.read_csv(dtype=str)` on that file.
 
 Each file is generated, with eight columns: a shuffled ID, the class, three numbers and three categories.
-One with dates has those in place of a number, and pandas is given `parse_dates` for them.
+One with dates has those in place of a number, and pandas is given `parse_dates` in place of `dtype=str`.
 Every run has a new process, and is timed after its imports.
 """
 
@@ -110,7 +110,7 @@ def write(path: Path, form: Form, rows: int) -> None:
 def _spec(form: Form) -> Spec:
     if not form.dates:
         return SPEC
-    keys = SPEC.to_dict() | {"files": {"first": {"date_order": "dmy"}}}
+    keys: dict[str, Any] = SPEC.to_dict() | {"files": {"first": {"date_order": "dmy"}}}
     keys["columns"]["age"] = {"owner": "first", "range": ["1920-01-01", "2009-12-31"], "step": "month"}
     return parse_spec(keys)
 
@@ -122,7 +122,7 @@ def measure(path: Path, form: Form, ours: bool) -> tuple[float, float]:
     if ours:
         read_table(path, spec, 0)
     elif form.dates:
-        pd.read_csv(path, dtype=str, parse_dates=["age"], date_format=form.dates)
+        pd.read_csv(path, parse_dates=["age"], date_format=form.dates)
     else:
         pd.read_csv(path, dtype=str, sep=form.separator, encoding=form.encoding)
     seconds = time.process_time() - started

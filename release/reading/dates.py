@@ -12,10 +12,11 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from release.reading.cells import Cells, distinct
+from release.reading.cells import Cells, as_numpy, distinct, take
 from release.reading.missing import describe_missing, describe_outside, missing_words
 from release.reading.problems import Problems
 from release.spec import Column
@@ -35,8 +36,9 @@ _CLOCK = (
 )
 _TIME = re.compile(rf"(?i)([t:]|,? +(at )?){_CLOCK}")
 _ISO_WITH_TIME = rf"(?i)^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}($|[t ]{_CLOCK})"
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _WORDS = re.compile(r"[a-z0-9][-a-z0-9/., ]{0,50}")
+_UNITS = {"year": ("Y", 1), "quarter": ("M", 3), "month": ("M", 1), "day": ("D", 1)}  # Each step, in numpy's.
 _LONGEST = 100  # No date is longer, with its time. Patterns are not tried on more.
 
 # The orders in which a cell may give its parts, by their shapes: Y a year, N two digits or one, M a month's
@@ -70,15 +72,32 @@ class Dates:
     def read(self, cells: Cells, rows: NDArray[Any], heading: str, problems: Problems) -> NDArray[np.int32]:
         """Each cell's position."""
         dictionary, codes = distinct(_without_times(cells.text))
-        values = dictionary.to_pylist()
-        found = np.array([self._place(value) for value in values], dtype=np.int32)
+        found = self._place_usual(dictionary)
+        others = np.flatnonzero(found < 0)
+        found[others] = [self._place(value) for value in take(dictionary, others).to_pylist()]
 
         def describe(fault: int, code: int) -> str:
-            return self._describe(fault, values[code], problems)
+            return self._describe(fault, dictionary[code].as_py(), problems)
 
         for fault in _FAULTS:
             problems.add_values(heading, rows, codes, found == fault, partial(describe, fault))
         return found[codes]
+
+    def _place_usual(self, values: Any) -> NDArray[np.int32]:
+        """The positions of the ISO dates in the range, all at once. Other values get a fault."""
+        calendar, found = self._calendar, np.full(len(values), _NO_DATE, dtype=np.int32)
+        usual = as_numpy(pc.match_substring_regex(values, _ISO)).copy()
+        for word in filter(partial(re.match, _ISO), self._column.missing_values):
+            usual &= ~as_numpy(pc.starts_with(values, word))
+        with suppress(pa.ArrowInvalid):  # Some day is not in the calendar.
+            where = np.flatnonzero(usual)
+            days = as_numpy(take(values, where).cast(pa.date32()).view(pa.int32())).astype("datetime64[D]")
+            inside = (days >= np.datetime64(calendar.low)) & (days <= np.datetime64(calendar.high))
+            unit, length = _UNITS[calendar.step]
+            steps = np.append(days[inside], np.datetime64(calendar.low)).astype(f"datetime64[{unit}]")
+            counted = steps.astype(np.int64) // length
+            found[where[inside]] = counted[:-1] - counted[-1]
+        return found
 
     def _place(self, text: str) -> int:
         try:
@@ -100,9 +119,6 @@ class Dates:
 
     def _days(self, text: str) -> _Days | None:
         """None for a missing value."""
-        if _ISO.fullmatch(text):
-            with suppress(ValueError):
-                return (day := date.fromisoformat(text)), day
         key = fold(text)
         if key in self._missing:
             return None

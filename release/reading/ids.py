@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from release import limits
@@ -65,8 +64,7 @@ def read_ids(
     parts = [_one_spelling(part, match) for part in written]
     ids = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar(_BETWEEN, TEXT))
 
-    packed = _Packed(ids)
-    order, tied = packed.order_by_start()
+    order, tied = _order_by_start(ids)
     if tied.any():
         # Sorted among themselves, the tied IDs fall back into the places that they held.
         among = np.sort(order[tied])
@@ -80,7 +78,7 @@ def read_ids(
         )
         if len(repeats):
             problems.notes.append(_ONE_ROW_EACH)
-    return np.empty(0) if refused.any() else packed.strings(order), order
+    return np.empty(0) if refused.any() else _strings(ids, order), order
 
 
 def _read_part(text: Any, rows: NDArray[Any], heading: str, problems: Problems) -> tuple[Any, Mask]:
@@ -178,41 +176,33 @@ def _refuse(ids: Any, rows: NDArray[Any], heading: str, problems: Problems) -> M
     return np.asarray(np.logical_or.reduce(list(kinds.values())))
 
 
-class _Packed:
-    """The IDs' UTF-8 bytes, whose order is that of code points. No Python object is made for a row.
+def _order_by_start(ids: Any) -> tuple[NDArray[np.int64], Mask]:
+    """The order by the eight bytes after a shared prefix, which sort as integers; and its tied places.
 
-    Arrow's own sort, and its conversion to numpy, take two and a half times as long.
+    UTF-8 bytes have the order of code points. Arrow's own sort takes several times as long.
     """
+    raw = ids.view(pa.large_binary())
+    extremes = pc.min_max(raw).as_py()
+    pairs = zip(extremes["min"], extremes["max"], strict=False)
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    starts = pc.binary_slice(raw, shared, shared + 8).view(TEXT)
+    keys = _padded(starts, 8).view(">u8").astype(np.uint64)
+    order = np.argsort(keys)
+    keys.sort()
+    same = keys[1:] == keys[:-1]
+    return order, np.append(same, False) | np.append(False, same)
 
-    def __init__(self, ids: Any) -> None:
-        _, offsets, data = ids.buffers()
-        ends = np.frombuffer(offsets, np.int64)[ids.offset : ids.offset + len(ids) + 1]
-        self.starts, self.lengths = ends[:-1], np.diff(ends)
-        self.data = np.concatenate(
-            [np.frombuffer(data, np.uint8), np.zeros(int(self.lengths.max()) + 8, np.uint8)]
-        )
-        extremes = pc.min_max(ids.cast(pa.large_binary())).as_py()
-        pairs = zip(extremes["min"][: limits.ID_BYTES], extremes["max"], strict=False)
-        self.shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
-    def order_by_start(self) -> tuple[NDArray[np.int64], Mask]:
-        """The order by the eight bytes after a shared prefix, which sort as integers; and its tied places."""
-        keys = self._bytes(slice(None), self.shared, 8).view(">u8").ravel().astype(np.uint64)
-        order = np.argsort(keys)
-        same = np.diff(keys[order]) == 0
-        return order, np.append(same, False) | np.append(False, same)
+def _strings(ids: Any, order: NDArray[np.int64]) -> NDArray[Any]:
+    """The IDs in this order, as numpy's strings. Arrow's own conversion makes a Python object of each."""
+    strings = np.empty(len(order), dtype=np.dtypes.StringDType())
+    width = pc.max(pc.binary_length(ids)).as_py()
+    for start in range(0, len(order), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        strings[block] = _padded(take(ids, order[block]), width)
+    return strings
 
-    def strings(self, order: NDArray[np.int64]) -> NDArray[Any]:
-        strings = np.empty(len(order), dtype=np.dtypes.StringDType())
-        width = int(self.lengths.max())
-        for start in range(0, len(order), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            strings[block] = self._bytes(order[block], 0, width).view(f"S{width}").ravel()
-        return strings
 
-    def _bytes(self, rows: NDArray[np.int64] | slice, skip: int, width: int) -> NDArray[np.uint8]:
-        """`width` bytes of each of these IDs, from byte `skip` on and padded with zeros."""
-        windows: NDArray[np.uint8] = sliding_window_view(self.data, width)[self.starts[rows] + skip]
-        if (lengths := self.lengths[rows] - skip).min() < width:
-            windows *= np.tri(width + 1, width, -1, np.uint8)[np.minimum(lengths, width)]
-        return windows
+def _padded(text: Any, width: int) -> NDArray[np.bytes_]:
+    """The bytes of each cell, filled up to `width` with zeros."""
+    return np.frombuffer(pc.ascii_rpad(text, width, "\0").buffers()[2], f"S{width}", len(text))

@@ -196,6 +196,16 @@ class _Report:
         self.note(is_bad, lambda code: f"{quote(self.text(code))} {fault}")
 
 
+def _between(edges: NDArray[np.float64], values: NDArray[np.float64]) -> NDArray[np.int32]:
+    """The interval of each value, or the nearest. Division is off by one at most, which comparing mends."""
+    last, inside = len(edges) - 2, np.fmin(np.fmax(values, edges[0]), edges[-1])
+    steps = (inside - edges[0]) * ((last + 1) / (edges[-1] - edges[0]))
+    found: NDArray[np.int32] = np.minimum(steps.astype(np.int32), last)
+    found -= inside < edges[found]
+    found += (inside >= edges[found + 1]) & (found < last)
+    return found
+
+
 def _place(
     column: Column, grid: Grid, numerals: Numerals, mark: str, unsure: Mask, report: _Report
 ) -> NDArray[np.int32]:
@@ -225,7 +235,7 @@ def _place(
 
     low, _, step = grid.scaled
     edges = (low + step * np.arange(grid.intervals + 1, dtype=np.int64)) / float(10**grid.places)
-    positions = np.searchsorted(edges[1:-1], values, side="right").astype(np.int32)
+    positions = _between(edges, values)
     outside = ((values < edges[0]) | (values > edges[-1])) & ~(unread | missing | unsure)
     if column.out_of_range == "error":
         report.add(outside, describe_outside(column))

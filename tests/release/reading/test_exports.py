@@ -240,3 +240,10 @@ def test_advice_is_to_the_point(save, content, advice):
     message = str(error.value).partition("a.csv")[2]
     assert advice in message
     assert [word for word in ("separator", "encoding") if word in message and word not in advice] == []
+
+
+@pytest.mark.parametrize("step", ["year", "quarter", "month", "day"])
+def test_iso_dates_fall_where_other_forms_do(values, step):
+    days = pd.date_range("1968-11-20", "1971-02-10", freq="9D")
+    column = {"range": ["1969-02-15", "1970-11-03"], "step": step, "missing": "?", "out_of_range": "missing"}
+    assert values(days.strftime("%Y-%m-%d"), column) == values(days.strftime("%d %b %Y"), column)
