@@ -151,6 +151,7 @@ def _regular_blocks(body: memoryview, separator: str, width: int, first_row: int
         pyarrow.csv.ReadOptions(column_names=names, block_size=_ARROW_BYTES, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+        pa.system_memory_pool(),  # Arrow's own takes longer to get new pages than to parse them.
     ):
         yield Block(first_row, len(batch), partial(_batch_column, batch))
         first_row += len(batch)
