@@ -2,6 +2,7 @@
 
 from release.methods.default.method import DefaultMethod
 from release.methods.fixed import FixedMethod
+from release.methods.marginal.method import MarginalMethod
 from release.methods.method import Method
 from release.methods.paper import PaperMethod
 from release.spec import Spec
@@ -15,4 +16,4 @@ def method_of(spec: Spec) -> Method:
         return PaperMethod(spec)
     if all(column.cut is not None for column in spec.columns):
         return FixedMethod(spec)
-    return DefaultMethod(spec)
+    return DefaultMethod(spec) if spec.class_owner is None else MarginalMethod(spec)

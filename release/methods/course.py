@@ -11,7 +11,7 @@ from protocols import cost
 from release.methods.cut import Cut
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from mpc import KeySpec
     from release.spec import Column, Spec
@@ -27,12 +27,20 @@ class Contest(NamedTuple):
     place: int | None = None  # The winner's, among both parties' candidates.
 
 
+class Look(NamedTuple):
+    """One measurement of histograms by class."""
+
+    bins: dict[str, int]  # How many each column has.
+    rho: Fraction
+
+
 @dataclass(frozen=True)
 class Course:
     rows: int
     contests: list[Contest]
     shape: tuple[int, int]  # Each party's number of cells.
     count_epsilon: Fraction
+    looks: Sequence[Look] = ()
 
     @property
     def cells(self) -> int:

@@ -15,7 +15,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from release.methods.exact import Floats, nearest_counts
 
 SWEEPS = 18
 FIRST_SWEEP = {1: 0, 2: 4, 3: 7}  # By a term's number of axes: simple terms explain what they can first.
@@ -36,7 +36,7 @@ def estimate(noisy: NDArray[np.int64], shape: tuple[int, ...], noise_sd: float) 
     trust = _trust(observed, expected, noise)
     reach = FARTHEST * noise**0.5
     values = observed + np.clip((1 - trust) * (expected - observed), -reach, reach)
-    whole = _round(_keep_total(values, trust, total), total)
+    whole = _round(nearest_counts(values, total, trust), total)
     return np.ascontiguousarray(whole.reshape(noisy.T.shape).T)
 
 
@@ -102,14 +102,6 @@ def _trust(observed: Floats, expected: Floats, noise: float) -> Floats:
     real = expected * (1 + min(2.0 ** np.arange(-12, 4), key=surprise) * expected)
     trust: Floats = real / (real + noise) + 1e-9
     return trust
-
-
-def _keep_total(values: Floats, give: Floats, total: int) -> Floats:
-    """The nearest values with this total and none below 0. Each moves in proportion to its `give`."""
-    order = np.argsort(-values / give)
-    level = ((values[order].cumsum() - total) / give[order].cumsum()).max()
-    kept: Floats = np.maximum(values - level * give, 0)
-    return kept
 
 
 def _round(values: Floats, total: int) -> NDArray[np.int64]:

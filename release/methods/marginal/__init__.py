@@ -1,0 +1,1 @@
+"""The default method when only one party holds the class: it selects from noisy histograms by class."""

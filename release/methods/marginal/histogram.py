@@ -1,0 +1,73 @@
+"""Columns' noisy histograms by class, and the estimates that follow from them. All of it is public."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from release.methods.exact import Floats, Ints, nearest_counts, total
+
+if TYPE_CHECKING:
+    from release.spec import Column
+
+LEAST_CLASS = 0.02  # Of an even share of the people. Noise must not rule a class out.
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    column: Column
+    edges: Ints
+    counts: Floats  # (classes, bins), unbiased.
+    variances: Floats  # Of one count in each bin.
+
+    @property
+    def deviation(self) -> float:
+        """The noise's, on a typical count."""
+        return math.sqrt(total(self.variances) / len(self.variances))
+
+    def merged(self, later: Histogram) -> Histogram:
+        """Both measurements as one, by least squares, in the bins of `later`, whose noise must be even.
+
+        The variances are those that add up rightly between any edges that the two share.
+        """
+        shared = np.intersect1d(self.edges, later.edges)
+        here, there = np.searchsorted(self.edges, shared), np.searchsorted(later.edges, shared)
+        gaps = np.diff(below(self.counts)[:, here] - below(later.counts)[:, there])
+        variances, pieces = np.diff(below(self.variances)[here]), np.diff(there)
+        pull = later.variances[0] / (pieces * later.variances[0] + variances)
+        counts = later.counts + np.repeat(gaps * pull, pieces, axis=1)
+        return Histogram(self.column, later.edges, counts, np.repeat(variances * pull, pieces))
+
+    def cleaned(self, totals: Floats) -> Floats:
+        """Counts near these that have each class's total, and none below 0."""
+        if not self.column.domain.intervals:
+            pairs = zip(self.counts, totals, strict=True)
+            return np.array([nearest_counts(counts, people, self.variances) for counts, people in pairs])
+        # On a range, the running total is made to rise, so that noise cancels along an empty stretch.
+        ends, noise = totals[:, np.newaxis], below(self.variances)
+        running = below(self.counts)
+        inside = (running + (ends - running[:, -1:]) * noise / noise[-1])[:, 1:-1]
+        upper = np.maximum.accumulate(inside, axis=1)
+        lower = np.minimum.accumulate(inside[:, ::-1], axis=1)[:, ::-1]
+        return np.asarray(np.diff(((upper + lower) / 2).clip(0, ends), prepend=0, append=ends))
+
+
+def class_totals(histograms: Sequence[Histogram], people: int, variance: float) -> Floats:
+    """Each class's size, from every histogram and from a count of all `people` that has this variance."""
+    weights = np.array([1 / total(histogram.variances) for histogram in histograms])
+    sums = np.array([total(histogram.counts, 1) for histogram in histograms])
+    totals = total(sums * weights[:, np.newaxis], 0) / total(weights)
+    classes = len(totals)
+    trust = variance / (variance + classes / total(weights))
+    everyone = max(trust * total(totals) + (1 - trust) * people, 1.0)
+    totals = nearest_counts(totals, everyone, np.ones(classes))
+    return np.asarray((totals + everyone * LEAST_CLASS / classes) / (1 + LEAST_CLASS))
+
+
+def below(values: Floats) -> Floats:
+    """The sum below each edge, along the last axis."""
+    return np.concatenate([np.zeros_like(values[..., :1]), values.cumsum(axis=-1)], axis=-1)

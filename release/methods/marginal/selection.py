@@ -1,0 +1,62 @@
+"""The choice of a cut from two looks at noisy histograms. It sees no row, so both parties make it alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from release.methods.cut import Cut
+from release.methods.exact import Ints, total
+from release.methods.marginal.bins import second_bins
+from release.methods.marginal.evidence import Evidence, Split
+from release.methods.marginal.histogram import Histogram, class_totals
+
+if TYPE_CHECKING:
+    from release.methods.marginal.settings import Survey
+
+LEAST_BIN = 4.0  # Standard deviations: an interval with fewer people joins the next for the second look.
+MOST_JOINED = 0.02  # But not if it has this share of the people.
+LEAST_RATE = 0.9  # Standard deviations that a split must gain for each doubling of the table.
+CHANCE = 0.05  # And this times √rows, as chance alone makes any sample look a little uneven.
+
+
+def gather(
+    survey: Survey, bins: dict[str, Ints], look: Callable[[str, dict[str, Ints]], list[Histogram]]
+) -> list[Evidence]:
+    """Look at these bins, and then more closely at the columns that promise most."""
+    first = {histogram.column.name: histogram for histogram in look("first look", bins)}
+    totals = class_totals(list(first.values()), survey.table.rows, survey.rows_variance)
+    ranked = sorted((Evidence(each, totals) for each in first.values()), key=lambda each: -each.promise)
+    best = ranked[: survey.shortlist]
+    count = survey.bin_count(len(best))
+    least = min(LEAST_BIN * survey.deviation(len(best)) / total(totals), MOST_JOINED)
+    bins = {e.column.name: second_bins(e.column.domain, e.edges, e.shares, count, least) for e in best}
+    both = {each.column.name: first[each.column.name].merged(each) for each in look("second look", bins)}
+    histograms = list((first | both).values())
+    totals = class_totals(histograms, survey.table.rows, survey.rows_variance)
+    return [Evidence(each, totals) for each in both.values()]
+
+
+def choose_cut(survey: Survey, evidence: Sequence[Evidence]) -> Cut:
+    """Take the split that gains most for each doubling of the table, while one fits and beats the noise."""
+    cut, levels = Cut.start(survey.table.spec), survey.table.spec.specializations
+    while choice := _best_split(survey, cut, evidence, levels):
+        name, split = choice
+        cut = cut.split(name, split.edges)
+        levels = None if levels is None else levels - split.levels
+    return cut
+
+
+def _best_split(
+    survey: Survey, cut: Cut, evidence: Sequence[Evidence], levels: int | None
+) -> tuple[str, Split] | None:
+    best, choice = -math.inf, None
+    for each in evidence:
+        nodes, room = cut.nodes[each.column.name], survey.room(cut, each.column)
+        least = LEAST_RATE * each.deviation + CHANCE * math.sqrt(survey.table.rows)
+        for split in (split for node in nodes for split in each.splits(node)):
+            fits = len(split.edges) <= room and (levels is None or split.levels <= levels)
+            if fits and (rate := each.rate(split, len(nodes))) > max(best, least):
+                best, choice = rate, (each.column.name, split)
+    return choice

@@ -1,0 +1,108 @@
+"""The settings of a selection from histograms, derived from the spec and a noisy row count. All are public.
+
+The constants, here and in the modules beside this one, were chosen on the development tables of
+`python -m benchmarks.suite`. They decide accuracy and cost, and no guarantee rests on them.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from mpc.numbers.samplers import LEAST_RHO
+from release.methods.cut import Cut, cell_limit
+from release.methods.default.settings import MOST_COUNTS, Settings
+from release.methods.marginal.bins import first_bins
+from release.privacy.concentrated import rho_for
+from release.privacy.ledger import as_written, join_share
+
+if TYPE_CHECKING:
+    from release.methods.exact import Ints
+    from release.spec import Column, Spec
+
+ROWS_SHARE = Fraction(1, 50)  # Of ε, for the row count. A hidden join gives one about as good.
+LOOKS_SHARE = Fraction(3, 5)  # Of the rest, for the two looks. Each gets half of their ρ.
+BINS = (6, 48)  # In a histogram: the least and the most.
+FINENESS = 2.2  # Bins for each √(a class's people / the noise's standard deviation).
+MOST_MEASURED = 20_000  # Counts in the first look.
+SHORTLIST = 0.9  # Columns in the second look, for each doubling that the table has room for.
+# Counts in the table, for each person and unit of the counts' ε.
+CHOSEN_COUNTS, FILLED_COUNTS, CHEAP_COUNTS = Fraction(8, 5), Fraction(9, 2), Fraction(2, 5)
+
+
+@dataclass(frozen=True)
+class Survey:
+    table: Settings  # The limits on the table, in the form that the fill takes.
+    chosen_cells: int  # The most that the chosen splits may make. The fill may add more.
+    rho: Fraction  # Of each look.
+
+    @classmethod
+    def of(cls, spec: Spec, noisy_rows: int) -> Survey:
+        usual, looks = Settings.of(spec, noisy_rows), looks_epsilon(spec)
+
+        def cells(counts: Fraction) -> int:
+            return (
+                min(int(counts * (shared_epsilon(spec) - looks) * usual.rows), MOST_COUNTS)
+                // spec.class_count
+            )
+
+        table = replace(
+            usual, max_cells=cell_limit(spec, cells(FILLED_COUNTS) + 20), cheap_cells=cells(CHEAP_COUNTS) + 1
+        )
+        return cls(table, cell_limit(spec, cells(CHOSEN_COUNTS) + 12), rho_for(looks) / 2)
+
+    @property
+    def shortlist(self) -> int:
+        """How many columns get a second look."""
+        doublings = (self.chosen_cells // Cut.start(self.table.spec).cells).bit_length()
+        return max(2, round(SHORTLIST * doublings))
+
+    @property
+    def rows_variance(self) -> float:
+        """Of the noisy row count."""
+        return float(2 / (as_written(self.table.spec.epsilon) * ROWS_SHARE) ** 2)
+
+    def deviation(self, histograms: int) -> float:
+        """The noise's, in a look at that many."""
+        return math.sqrt(histograms / (2 * self.rho))
+
+    def bin_count(self, histograms: int) -> int:
+        """How many bins each histogram can fill, in a look at that many."""
+        signal = self.table.rows / self.table.spec.class_count / self.deviation(histograms)
+        return max(BINS[0], min(BINS[1], int(FINENESS * math.sqrt(signal))))
+
+    def first_look(self) -> dict[str, Ints]:
+        """The bins of each column that has room for a split.
+
+        Past the limits on counts and on noise, the columns with the most bins are left to the fill.
+        """
+        spec, start = self.table.spec, Cut.start(self.table.spec)
+        columns = [c for c in spec.columns if 0 < c.domain.parts(c.domain.root) <= self.room(start, c) + 1]
+        if not columns:
+            return {}
+        most = MOST_MEASURED // spec.class_count
+        count = max(2, min(self.bin_count(len(columns)), most // len(columns) - 1))
+        bins = {column.name: first_bins(column.domain, count) for column in columns}
+        names = sorted(bins, key=lambda name: len(bins[name]))[: int(self.rho / LEAST_RHO)]
+        so_far = accumulate(len(bins[name]) - 1 for name in names)
+        return {name: bins[name] for name, used in zip(names, so_far, strict=True) if used <= most}
+
+    def room(self, cut: Cut, column: Column) -> int:
+        """How many nodes a chosen split may add to the column."""
+        return self.table.room(cut, column, self.chosen_cells, self.table.effort_allowed)
+
+
+def rows_epsilon(spec: Spec) -> Fraction:
+    return as_written(spec.epsilon) * ROWS_SHARE * (spec.join != "hidden")
+
+
+def shared_epsilon(spec: Spec) -> Fraction:
+    """What the looks and the counts have between them."""
+    return as_written(spec.epsilon) - join_share(spec) - rows_epsilon(spec)
+
+
+def looks_epsilon(spec: Spec) -> Fraction:
+    return shared_epsilon(spec) * LOOKS_SHARE
