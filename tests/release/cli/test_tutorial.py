@@ -1,48 +1,64 @@
 """The tutorial and the API's example, run as they are written."""
 
+import os
 import re
 import shlex
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 
 from release import Release, cli
 from release.atomic import write_folder
-from release.cli import demo
+from release.cli import demo, demo_partners
+from release.privacy.account import Account
 
 DOCS = Path(__file__).parents[3] / "docs"
 
 
 def follow(page):
-    """Run each command and program of a page, in order, and save its spec. Gives the commands' names."""
-    commands = []
+    """Run each command and program of a page, in order. A pair of `run` commands runs together."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
     for language, text in re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.S):
         if language == "toml":
-            assert "TODO" in Path("spec.toml").read_text(encoding="utf-8")
-            Path("spec.toml").write_text(text, encoding="utf-8")
+            assert Path("spec.toml").read_text(encoding="utf-8") == text
         elif language == "python":
             exec(text, {})
         elif language == "sh":
-            for program, *arguments in map(shlex.split, text.splitlines()):
-                assert (program, cli.main(arguments)) == ("distdiffgen", 0)
-                commands.append(arguments[0])
-    return commands
+            lines = text.replace("\\\n", "").replace(":7000", f":{port}").splitlines()
+            with ThreadPoolExecutor(2 if text.startswith("distdiffgen run") else 1) as threads:
+                assert not any(threads.map(obey, lines)), text
 
 
-def test_the_tutorial_goes_from_two_exports_to_a_scored_model(tmp_path, monkeypatch, capsys):
+def obey(line):
+    program, *arguments = shlex.split(line)
+    if program == "cd":
+        return os.chdir(*arguments)
+    assert program == "distdiffgen"
+    # A process of its own, as `demo` forks, and each `run` starts workers.
+    if arguments[0] in ("demo", "run"):
+        return subprocess.run([sys.executable, "-m", "release", *arguments]).returncode
+    return cli.main(arguments)
+
+
+def test_the_tutorial_goes_from_two_exports_to_comparable_months_and_a_model(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert follow("making/tutorial.md") == [
-        "demo",
-        "init",
-        "check",
-        "check",
-        "local",
-        "evaluate",
-        "generalize",
-    ]
-    assert float(re.search(r"([\d.]+)% right", capsys.readouterr().out)[1]) > 65  # Guessing gives 50.
-    table, applicants = pd.read_csv("loans/release.csv"), pd.read_csv("applicants.csv")
-    assert len(applicants.merge(table, on=list(table)[:-2])) == demo.TEST_PEOPLE
+    follow("making/tutorial.md")
+    january, february = Release.load("hospital/january"), Release.load("hospital/february")
+    assert january.cut == february.cut
+    assert february.files() == Release.load("insurer/february").files() != january.files()
+    assert abs(february.outcome.counts.sum() - demo_partners.IN_BOTH) < 600  # Over five deviations.
+    assert Account(Path("insurer.key")).books.spent == 2
+    assert float(re.search(r"([\d.]+)% right", capsys.readouterr().out)[1]) > 65  # Guessing gives 55.
+    table, people = (
+        pd.read_csv("hospital/february/release.csv", dtype=str),
+        pd.read_csv("people.csv", dtype=str),
+    )
+    assert len(people.merge(table, on=list(table)[:-2])) == demo_partners.TEST_PEOPLE
 
 
 def test_the_example_of_the_api(tmp_path, monkeypatch, capsys):
