@@ -17,6 +17,7 @@ from pathlib import Path
 from benchmarks import adult, report
 from benchmarks.relay import LOOPBACK, Relay
 from mpc.net.identity import create_identity
+from release.privacy.account import Account
 from release.spec import load_spec
 
 SIDES = ("first", "second")
@@ -57,7 +58,7 @@ def time_run(data: Path, scratch: Path, listen: int, connect: int) -> float:
         [
             *("run", data / "spec.toml", data / f"{side}.csv", f"--as={name}", way, "--wait=60"),
             *("--identity", scratch / f"{side}.key", "--partner", scratch / f"{other}.crt"),
-            *("--out", folder / side, "--account", folder / f"{side}.account"),
+            *("--out", folder / side),
         ]
         for side, other, name, way in zip(SIDES, SIDES[::-1], names, ways, strict=True)
     ]
@@ -91,7 +92,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         for side in SIDES:
-            create_identity(side, scratch)
+            Account(create_identity(side, scratch).key_path).set_cap(
+                sys.float_info.max
+            )  # Nothing is published.
         for _ in range(runs):
             port = free_port()
             times[kinds[0]].append(time_local(data, scratch))

@@ -132,6 +132,8 @@ def renew_identity(name: str, folder: str | os.PathLike[str] = ".", *, days: int
     paths = [Path(folder, f"{name}{suffix}") for suffix in (".key", ".crt")]
     if not (old := [path for path in paths if os.path.lexists(path)]):
         raise BadIdentity(f"there is no {paths[0]} to renew: go to its folder, and give its name alone")
+    if paths[0].is_symlink():
+        raise BadIdentity(f"{paths[0]} is a link: renew {paths[0].resolve()} in its own folder")
     number = next(n for n in itertools.count(1) if not any(os.path.lexists(f"{p}.{n}") for p in paths))
     with contextlib.ExitStack() as undo:
         for path in old:

@@ -97,7 +97,9 @@ class Account(StoredFile[Books]):
     if_unwritable = "That is your account of ε: to keep it elsewhere, always give the same --account FILE"
 
     def __init__(self, key: Path, path: Path | None = None) -> None:
-        self.name = path or key.with_suffix(".account")
+        home = Path(os.path.realpath(key)) if key.is_symlink() else key  # A link to a key is the same party.
+        self.name = path or home.with_suffix(".account")
+        self._is_named = path is not None
         super().__init__(Path(os.path.realpath(self.name)))
         self._arguments = [str(key), *(["--account", str(path)] if path else [])]
 
@@ -114,11 +116,19 @@ class Account(StoredFile[Books]):
         books = self.books
         if (needed := books.cap_needed(epsilon, run)) is None:
             return ""
-        command = shlex.join(["distdiffgen", "budget", *self._arguments, "--total", figure(needed)])
         return (
             f"{self.name} shows ε = {figure(books.spent)} spent, of a cap of {figure(books.caps[-1].total)}. "
-            f"To accept a total of ε = {figure(needed)} on these people, raise the cap:\n    {command}"
+            f"To accept a total of ε = {figure(needed)} on these people, raise the cap:\n"
+            f"    {self._cap_command(needed)}"
         )
+
+    def require_known(self, epsilon: float) -> None:
+        """A slip in an account's name must not start a new one, which would have room for any run."""
+        if self._is_named and not self.path.exists():
+            raise UserError(
+                f"there is no {self.name}. To start an account for other people, give it a cap:\n"
+                f"    {self._cap_command(total([epsilon]))}"
+            )
 
     def require_room(self, epsilon: float, run: str | None = None) -> None:
         """Refuse to let `run`, or a new run, pass the cap."""
@@ -148,6 +158,9 @@ class Account(StoredFile[Books]):
         books = self.books
         if (entry := books.entry(run)) and entry.outcome == "unfinished":
             self._put(books, replace(entry, outcome=outcome, release=release))
+
+    def _cap_command(self, cap: Decimal) -> str:
+        return shlex.join(["distdiffgen", "budget", *self._arguments, "--total", figure(cap)])
 
     def _put(self, books: Books, entry: Entry) -> None:
         self.write(replace(books, runs=tuple(entry if old.run == entry.run else old for old in books.runs)))

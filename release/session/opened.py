@@ -1,9 +1,9 @@
 """A digest of each value that a run opens, so that a replay stops at the first one that comes out otherwise.
 
 The same noise on another question shows the difference exactly. Each party's report says that its inputs
-have not changed, and this checks it. A value of this party's own is checked before it is sent. One that
-comes from the partner, or from a protocol, is checked as it arrives: that one difference is seen, and no
-other.
+have not changed, and this checks it. What this party tells the partner directly is checked before it is
+sent. What it hears, and whatever a protocol opens, such as a hidden join's padded sizes, is checked only once
+it is open. So one message, or one protocol's result, may show a difference, and nothing after it does.
 
 A break can come between one party's storing a value and the other's. So for as long as either has a
 record, both wait after each value for the other's verdict.

@@ -50,6 +50,7 @@ class Finished:
 def run_with_partner(request: Request, host: Host, say: Callable[[str], None]) -> Finished:
     """Make the release, or finish the one that an earlier call began. `say` speaks to the operator."""
     request.spec.party_index(request.name)
+    request.account.require_known(request.spec.epsilon)
     store = StateFile(request.folder)
     with store.locked(), request.account.locked():
         run = Run(request, host.endpoint.partner, store, say)

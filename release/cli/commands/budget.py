@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         if not args.identity.is_file():
             raise UserError(f"there is no {args.identity}: name your own .key file")
         if args.account and args.total is None:
-            raise UserError(f"there is no {args.account}: `run` or --total starts a new account")
+            raise UserError(f"there is no {args.account}: --total starts a new account")
     if args.total is not None:
         with account.locked():
             account.set_cap(args.total)

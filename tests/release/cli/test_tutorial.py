@@ -53,7 +53,7 @@ def test_the_tutorial_goes_from_two_exports_to_comparable_months_and_a_model(tmp
     assert february.files() == Release.load("insurer/february").files() != january.files()
     assert abs(february.outcome.counts.sum() - demo_partners.IN_BOTH) < 600  # Over five deviations.
     assert Account(Path("insurer.key")).books.spent == 2
-    assert float(re.search(r"([\d.]+)% right", capsys.readouterr().out)[1]) > 65  # Guessing gives 55.
+    assert float(re.search(r"([\d.]+)% right", capsys.readouterr().out)[1]) > 70  # Guessing gives 59.
     table, people = (
         pd.read_csv("hospital/february/release.csv", dtype=str),
         pd.read_csv("people.csv", dtype=str),

@@ -82,6 +82,16 @@ def test_a_run_may_be_charged_a_share_first_and_is_never_charged_twice(account):
     assert [run.spent for run in account.books.runs] == [1.0, 0.5]
 
 
+def test_a_link_to_a_key_leads_to_its_account(account, capsys):
+    account.charge(entry("a", 1.0))
+    Path("work").mkdir()
+    for name in ("work/bank.key", "ours.key"):
+        Path(name).symlink_to(Path("bank.key").absolute())
+        assert Account(Path(name)).how_to_afford(1.0)
+    assert cli.main(["identity", "ours", "--renew"]) == 1
+    assert "is a link" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("is_deleted", [False, True])
 def test_a_renewed_identity_keeps_its_account(account, capsys, is_deleted):
     account.charge(entry("a", 1.0))

@@ -606,6 +606,11 @@ def test_a_second_release_is_refused_before_it_connects_until_the_cap_is_raised(
         for index, error in enumerate(hosts.run()):
             assert f"distdiffgen budget {hosts.key(index)} --total 1\n" in str(error)
         other = Account(hosts.key(0), hosts.folder / "others")
+        with pytest.raises(
+            UserError, match=r"there is no .*others.*\n.*budget .* --account .*others --total 0.5"
+        ):
+            hosts.play(0, account=other)
+        other.set_cap(0.5)
         with pytest.raises(OSError, match="No space"):  # It got as far as connecting.
             hosts.play(0, account=other)
     hosts.allow(1)
@@ -747,6 +752,15 @@ def test_a_hidden_joins_stop_costs_its_share_alone_and_a_repeat_gives_the_same_e
     hosts.allow(100.2)
     assert hosts.run(OTHER_SEEDS, abandon=([run], [run])) == [None, None]
     assert hosts.charges() == [(0.2, "stopped"), (100, "finished")]
+
+
+def test_a_replay_stops_at_marginals_that_differ(hosts, monkeypatch):
+    hosts.hide()
+    monkeypatch.setattr(Table, "digest", lambda table: b"never changes")
+    hosts.break_off(monkeypatch)
+    hosts.data[1].write_text("id,salary\nc,0\na,0\nb,2\ne,1\n")
+    monkeypatch.setattr(protocols, "noisy_cross_tabulate", fail)
+    assert all("another value than the first" in str(error) for error in hosts.run())
 
 
 def test_a_replay_needs_the_same_earlier_cut(hosts, monkeypatch):
