@@ -101,6 +101,12 @@ class _WatchedParty:
         self._party.tell(value)
         return self.hear(kind)
 
+    def agree(self, name: str, /, *, own: int = 0, **public: object) -> int:
+        """What both parties are about to ask is checked before either answers."""
+        self._witness.before_sending((name, own, public))
+        self._witness.after_opening(theirs := self._party.agree(name, own=own, **public))
+        return theirs
+
     def announce(self, speaker: int, value: int | None, bound: int) -> int:
         self._witness.before_sending(value)
         self._witness.after_opening(heard := self._party.announce(speaker, value, bound))

@@ -763,6 +763,22 @@ def test_a_replay_stops_at_marginals_that_differ(hosts, monkeypatch):
     assert all("another value than the first" in str(error) for error in hosts.run())
 
 
+def test_a_replay_stops_before_a_question_that_both_parties_now_put_otherwise(hosts, monkeypatch):
+    question, asked = ["one"], []
+
+    def compute(method, party, *_):
+        party.agree("a choice", made=question[0])
+        asked.append(question[0])
+        fail()
+
+    monkeypatch.setattr(Method, "compute", compute)
+    hosts.break_off(monkeypatch)
+    assert all("No space" in str(error) for error in hosts.run())
+    question[0] = "another"
+    assert all("another value than the first" in str(error) for error in hosts.run())
+    assert asked == ["one"] * 4
+
+
 def test_a_replay_needs_the_same_earlier_cut(hosts, monkeypatch):
     hosts.change(specializations=None)
     spec = hosts.specs[0]
