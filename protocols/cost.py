@@ -119,9 +119,11 @@ def _inner_products(
     layout = product_layout(key, steps, count, length, asker_bits, answerer_bits, signed)
     if layout is None:
         a, b = limb_bits(key, length, asker_bits, answerer_bits)
-        places = [1 << (i + j) for i in range(0, asker_bits, a) for j in range(0, answerer_bits, b)]
-        limbs, piece_bound = _inner_products(key, steps, count * len(places), length, a, b, signed)
-        return limbs, piece_bound * sum(places)
+        long, short = -(-asker_bits // a), -(-answerer_bits // b)
+        limbs, piece_bound = _inner_products(key, steps, count * long * short, length, a, b, signed)
+        # The sum of 2**(a·i + b·j) over all pairs of limbs is a product of two geometric series.
+        places = ((1 << a * long) - 1) // ((1 << a) - 1) * (((1 << b * short) - 1) // ((1 << b) - 1))
+        return limbs, piece_bound * places
     lanes, bits = layout.lanes, answerer_bits + signed
     sums = Work(
         multiplications=subset_plan(layout.ciphertexts, lanes * bits)[1] + 2 * lanes * (bits - 1),

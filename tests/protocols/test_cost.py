@@ -1,5 +1,6 @@
 """The cost model against the meter: every counter, the bytes and each party's rounds, exactly."""
 
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -138,3 +139,12 @@ def test_the_coin_does_not_grow_with_the_candidates_and_algorithm_1_does():
 
 def test_a_link_adds_transfer_time_and_round_trips():
     assert work.Link("", 8e6, 0.1).seconds(2e6, 30) == pytest.approx(2 + 3)
+
+
+def test_the_cost_of_very_long_numbers_takes_little_memory():
+    tracemalloc.start()
+    try:
+        cost.random_below(KeySpec(), 1 << 100_000)
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()
