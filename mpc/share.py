@@ -10,7 +10,7 @@ import numpy as np
 from mpc.numbers.fixedpoint import MAX_DIGITS, Integers, exact, numeric_array, whole
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Share:
     """One party's half of a secret number or array. The halves add up to the secret times 10**digits.
 
@@ -30,7 +30,7 @@ class Share:
     __pandas_priority__ = 5000  # and pandas too.
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "piece", np.asarray(self.piece, object))
+        self.piece = np.asarray(self.piece, object)
 
     @classmethod
     def public(cls, index: int, value: object) -> "Share":
@@ -63,7 +63,8 @@ class Share:
         return self.origin, self.shape, self.digits, self.low, self.high
 
     def made_by(self, *steps: object) -> "Share":
-        return replace(self, origin=hashlib.blake2b(repr(steps).encode(), digest_size=8).hexdigest())
+        origin = hashlib.blake2b(repr(steps).encode(), digest_size=8).hexdigest()
+        return replace(self.expanded(), origin=origin)
 
     def check_held_by(self, index: int) -> None:
         if self.index != index:

@@ -4,6 +4,7 @@ Opening takes no big-integer work. Unpacking takes one step of bit products, one
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class SharedTable(Share):
     """
 
     def __init__(self, party: Party, layout: TableLayout, words: list[Big], rows: int, alone: bool) -> None:
-        self.__dict__.update(index=party.index, low=0, high=rows, origin=party.new_origin())
+        self.index, self.low, self.high, self.origin = party.index, 0, rows, party.new_origin()
         self._party: Party | None = party
         self._layout, self._words, self._alone = layout, words, alone
         self._expanded: Share | None = None
@@ -34,6 +35,14 @@ class SharedTable(Share):
     @property
     def shape(self) -> tuple[int, ...]:
         return self._layout.shape
+
+    @cached_property
+    def piece(self) -> NDArray[Any]:  # type: ignore[override]
+        return self.expanded().piece
+
+    @cached_property
+    def piece_bound(self) -> int:  # type: ignore[override]
+        return self.expanded().piece_bound
 
     def open(self, party: Party) -> NDArray[np.int64]:
         with party.call("reveal", table=self.origin):
@@ -44,7 +53,7 @@ class SharedTable(Share):
         return unpack([self])[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_party": None}
+        return vars(self) | {"_party": None}
 
     def _fill(self, slots: NDArray[Any], piece_bound: int) -> None:
         piece = self._layout.to_table(slots)
