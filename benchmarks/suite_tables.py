@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -33,6 +33,22 @@ class Problem:
     second: Table
     test_classes: Indices
     test_positions: dict[str, Any]
+
+    def with_owner(self) -> Problem:
+        """The same rows, with the class at the first party alone."""
+        second = replace(self.second, classes=np.zeros_like(self.second.classes))
+        return replace(self, spec=replace(self.spec, class_owner=0), second=second)
+
+    def with_strangers(self) -> Problem:
+        """For a hidden join: each list gets half as many people again, whom the other party lacks."""
+        owned, rows = self.with_owner(), np.arange(len(self.first))
+        first, second = (
+            replace(table.take(np.r_[rows, rows[::2]]), ids=np.r_[rows, index * len(rows) + rows[::2]])
+            for index, table in enumerate([owned.first, owned.second], 1)
+        )
+        # The default would stop some runs on a small table, where the join's noise hides the overlap.
+        spec = replace(owned.spec, join="hidden", min_overlap=1)
+        return replace(owned, spec=spec, first=first, second=second)
 
 
 def from_folder(folder: Path) -> Problem:

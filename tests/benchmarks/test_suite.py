@@ -16,8 +16,16 @@ def test_a_quick_run_compares_both_methods(tmp_path, monkeypatch):
     for group, name in ("Development", "spam"), ("Held out", "small"):
         (row,) = tables[group]
         assert row["table"] == name and row["best h"] in suite.HEIGHTS
-        assert row["majority"] + 5 < min(row["default"], row["paper"])
+        assert row["majority"] + 5 < min(row["default"], row["one owner"], row["paper"])
         assert row["lead"] == pytest.approx(row["default"] - row["paper"], abs=0.011)
+
+
+def test_a_hidden_join_covers_the_same_people_among_strangers():
+    problem = suite_tables.small().with_strangers()
+    assert (len(problem.first), len(np.intersect1d(problem.first.ids, problem.second.ids))) == (3000, 2000)
+    assert not problem.second.classes.any()
+    (row,) = suite.hide("small", suite_tables.small, [5], 2)
+    assert min(row["one owner"], row["hidden join"]) > 60
 
 
 def test_an_unknown_table_is_named():
