@@ -15,6 +15,7 @@ from release.spec.domains import Domain, Span
 
 RATIO_SHARE = 0.35  # Of a range's bins, those that go by equal ratios, since amounts crowd near zero.
 RATIO_REACH = 2000  # Ratios reach down to one part in this many of the range.
+PIECES_AT_SPLIT = 3
 _MOST_POINTS = 4 * RATIO_REACH  # Among which an interval's edges are sought.
 
 
@@ -25,11 +26,12 @@ def first_bins(domain: Domain, count: int) -> Ints:
     return _divide(domain, domain.root, max(count, domain.parts(domain.root)))
 
 
-def second_bins(domain: Domain, edges: Ints, shares: Floats, count: int, least: float) -> Ints:
-    """About `count` bins, given the share of the people that each of the first bins seems to hold.
+def second_bins(domain: Domain, edges: Ints, shares: Floats, split: int, *, count: int, least: float) -> Ints:
+    """Bins for a closer look, given the first bins' shares of the people, and the edge of the best split.
 
     Intervals with less than the `least` share join the next, so that an empty stretch gathers little noise.
-    Then each bin is divided, by the square root of its share: a thin tail may hold the best split too.
+    Then `count` pieces are dealt out by the square root of the shares, since a thin tail may matter too.
+    The intervals beside the split are divided in any case, to find it more exactly.
     """
     kept, held = [0], [0.0]
     for edge, share in zip(edges[1:].tolist(), shares.tolist(), strict=True):
@@ -38,9 +40,13 @@ def second_bins(domain: Domain, edges: Ints, shares: Floats, count: int, least: 
             kept.append(edge)
             held.append(0.0)
     weights = np.sqrt(held[:-1])
-    pieces = np.rint(weights * count / total(weights)).astype(int).tolist()
-    nodes = zip(pairwise(kept), pieces, strict=True)
-    return np.unique(np.concatenate([kept, *(_divide(domain, Span(*ends), n) for ends, n in nodes if n > 1)]))
+    found = [np.array(kept, np.int64)]
+    for ends, dealt in zip(pairwise(kept), np.rint(weights * count / total(weights)), strict=True):
+        node = Span(*ends)
+        is_beside = domain.is_interval(node) and node.start <= split <= node.stop
+        if (pieces := max(int(dealt), PIECES_AT_SPLIT if is_beside else 1)) > 1:
+            found.append(_divide(domain, node, pieces))
+    return np.unique(np.concatenate(found))
 
 
 def _divide(domain: Domain, node: Span, count: int) -> Ints:

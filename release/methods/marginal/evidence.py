@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from release.methods.exact import TINY, Floats, Ints, log, total
+from release.methods.marginal.bins import second_bins
 from release.methods.marginal.histogram import Histogram, below
 from release.spec.domains import Span
 
@@ -24,9 +25,9 @@ class Split(NamedTuple):
 class Evidence:
     def __init__(self, histogram: Histogram, totals: Floats) -> None:
         """`totals` has each class's size."""
-        self.column, self.edges, self.deviation = histogram.column, histogram.edges, histogram.deviation
+        self.column, self._edges, self.deviation = histogram.column, histogram.edges, histogram.deviation
         counts, self._people = histogram.cleaned(totals), total(totals)
-        self.shares: Floats = total(counts, 0) / self._people  # Each bin's, of the people.
+        self._bin_shares = total(counts, 0) / self._people
         self._class_shares = totals[:, np.newaxis] / self._people
         self._below, self._noise_below = below(counts), below(histogram.variances)
         self._splits: dict[Span, list[Split]] = {}
@@ -35,6 +36,12 @@ class Evidence:
     def promise(self) -> float:
         """The best rate of any first split."""
         return max(self.rate(split, 1) for split in self.splits(self.column.domain.root))
+
+    def closer_bins(self, count: int, least: float) -> Ints:
+        """The bins for a second look."""
+        domain = self.column.domain
+        split = max(self.splits(domain.root)).edges[-1]
+        return second_bins(domain, self._edges, self._bin_shares, split, count=count, least=least)
 
     def rate(self, split: Split, nodes: int) -> float:
         """Its gain for each doubling of the table, when the column has that many nodes."""
@@ -48,19 +55,19 @@ class Evidence:
         return self._splits[node]
 
     def _find_splits(self, node: Span) -> list[Split]:
-        ends = np.searchsorted(self.edges, node)
+        ends = np.searchsorted(self._edges, node)
         if ends[1] - ends[0] < 2:
             return []
         whole = float(self._purity(ends[:1], ends[1:])[0])
         if children := self.column.domain.children(node):
             edges = [child.start for child in children[1:]]
-            at = np.searchsorted(self.edges, [node.start, *edges, node.stop])
+            at = np.searchsorted(self._edges, [node.start, *edges, node.stop])
             opened = Split(total(self._purity(at[:-1], at[1:])) - whole, edges, 1)
             deeper = [split for i in np.flatnonzero(np.diff(at) > 1) for split in self.splits(children[i])]
             return [opened, *(Split(opened.gain + s.gain, edges + s.edges, 1 + s.levels) for s in deeper)]
         inside = np.arange(ends[0] + 1, ends[1])
         gains = self._purity(ends[:1], inside) + self._purity(inside, ends[1:]) - whole
-        return [Split(float(gains.max()), [int(self.edges[inside[gains.argmax()]])], 1)]
+        return [Split(float(gains.max()), [int(self._edges[inside[gains.argmax()]])], 1)]
 
     def _purity(self, starts: Ints, stops: Ints) -> Floats:
         """For each run of bins, how well it predicts the class, in people. A split gains what this rises by.

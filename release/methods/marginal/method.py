@@ -61,10 +61,9 @@ class MarginalMethod(Generalizing):
     def likely_course(self, rows: int) -> Course:
         spec, survey = self.spec, Survey.of(self.spec, rows)
         first = {name: len(edges) - 1 for name, edges in survey.first_look().items()}
-        # Neighbours in the spec are as likely a shortlist as any.
-        second = [column for column in spec.columns if column.name in first][: survey.shortlist]
-        count = survey.bin_count(max(len(second), 1))
-        bins = first, {c.name: max(first[c.name], min(count, c.domain.size)) for c in second}
+        # Neighbours in the spec are as likely a shortlist as any, and keep about as many bins.
+        second = [column.name for column in spec.columns if column.name in first][: survey.shortlist]
+        bins = first, {name: first[name] for name in second}
         cut, _ = split_in_turn(
             spec,
             spec.specializations or _MOST_SPLITS,

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 
 from release.methods.cut import Cut
 from release.methods.exact import Ints, total
-from release.methods.marginal.bins import second_bins
 from release.methods.marginal.evidence import Evidence, Split
 from release.methods.marginal.histogram import Histogram, class_totals
 
 if TYPE_CHECKING:
     from release.methods.marginal.settings import Survey
 
-LEAST_BIN = 4.0  # Standard deviations: an interval with fewer people joins the next for the second look.
+LEAST_BIN = 3.0  # Standard deviations: an interval with fewer people joins the next for the second look.
 MOST_JOINED = 0.02  # But not if it has this share of the people.
 LEAST_RATE = 0.9  # Standard deviations that a split must gain for each doubling of the table.
 CHANCE = 0.05  # And this times √rows, as chance alone makes any sample look a little uneven.
@@ -29,9 +28,9 @@ def gather(
     totals = class_totals(list(first.values()), survey.table.rows, survey.rows_variance)
     ranked = sorted((Evidence(each, totals) for each in first.values()), key=lambda each: -each.promise)
     best = ranked[: survey.shortlist]
-    count = survey.bin_count(len(best))
+    count = survey.bin_count(len(best)) // 2
     least = min(LEAST_BIN * survey.deviation(len(best)) / total(totals), MOST_JOINED)
-    bins = {e.column.name: second_bins(e.column.domain, e.edges, e.shares, count, least) for e in best}
+    bins = {e.column.name: e.closer_bins(count, least) for e in best}
     both = {each.column.name: first[each.column.name].merged(each) for each in look("second look", bins)}
     histograms = list((first | both).values())
     totals = class_totals(histograms, survey.table.rows, survey.rows_variance)

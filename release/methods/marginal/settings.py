@@ -25,12 +25,12 @@ if TYPE_CHECKING:
 
 ROWS_SHARE = Fraction(1, 50)  # Of ε, for the row count. A hidden join gives one about as good.
 LOOKS_SHARE = Fraction(3, 5)  # Of the rest, for the two looks. Each gets half of their ρ.
-BINS = (6, 48)  # In a histogram: the least and the most.
-FINENESS = 2.2  # Bins for each √(a class's people / the noise's standard deviation).
+BINS = (8, 48)  # In a histogram: the least and the most.
+BIN_SIGNAL = 8  # Above the least, a bin for each so many standard deviations in an average class's people.
 MOST_MEASURED = 20_000  # Counts in the first look.
 SHORTLIST = 0.9  # Columns in the second look, for each doubling that the table has room for.
 # Counts in the table, for each person and unit of the counts' ε.
-CHOSEN_COUNTS, FILLED_COUNTS, CHEAP_COUNTS = Fraction(8, 5), Fraction(9, 2), Fraction(2, 5)
+CHOSEN_COUNTS, FILLED_COUNTS, CHEAP_COUNTS = Fraction(2), Fraction(9, 2), Fraction(2, 5)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Survey:
     def bin_count(self, histograms: int) -> int:
         """How many bins each histogram can fill, in a look at that many."""
         signal = self.table.rows / self.table.spec.class_count / self.deviation(histograms)
-        return max(BINS[0], min(BINS[1], int(FINENESS * math.sqrt(signal))))
+        return min(BINS[1], BINS[0] + int(signal / BIN_SIGNAL))
 
     def first_look(self) -> dict[str, Ints]:
         """The bins of each column that has room for a split.

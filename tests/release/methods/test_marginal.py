@@ -213,9 +213,17 @@ def test_bins_are_nodes_that_cover_the_domain(keys):
     for count in 2, 5, 48:
         first = first_bins(domain, count)
         assert min(count, domain.intervals) / 2 <= len(first) - 1 <= count + 1
-        second = second_bins(domain, first, random.dirichlet(np.full(len(first) - 1, 0.3)), 20, 0.02)
+        shares = random.dirichlet(np.full(len(first) - 1, 0.3))
+        second = second_bins(domain, first, shares, int(first[1]), count=20, least=0.02)
         for edges in first, second:
             assert levels_of(domain, [domain.root], edges.tolist()) > 0  # It refuses any other edges.
+
+
+def test_a_second_look_joins_empty_bins_and_divides_those_beside_the_split():
+    spec = spec_of(columns={"x": {"owner": "a", "range": [10**6, 10**6 + 180]}, "job": COLUMNS["job"]})
+    edges, shares = np.arange(0, 181, 30), np.array([0.5, 0.3, 0.1, 0, 0, 0.1])
+    second = second_bins(spec.columns[0].domain, edges, shares, 60, count=4, least=0.02)
+    assert second.tolist() == pytest.approx([0, 30, 40, 50, 60, 70, 80, 90, 180], abs=1)
 
 
 def test_two_looks_merge_by_least_squares():
