@@ -1,9 +1,11 @@
 """Time `distdiffgen local` as a whole command and by phase, in seconds and in E.
 
-E is one `phe` encryption at the spec's key size, timed in the same run. The spec runs as it is, and again
-with a small fixed table. Peak memory is that of the largest process, and needs Linux or macOS.
+E is one `phe` encryption at the spec's key size, timed in the same run. The spec runs as it is, with a small
+fixed table, with the class at the first party alone, and with a hidden join as well. Peak memory is that of
+the largest process, and needs Linux or macOS.
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -12,7 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from tqdm import tqdm
@@ -21,18 +23,33 @@ from benchmarks import adult, report
 from release import Release, Spec, load_spec
 from release.session.one_machine import run_local
 
-SMALL_TABLE = {"specializations": 9, "max_cells": 500}
+GIVEN, SMALL, OWNED, HIDDEN = "as given", "9 specializations, 500 cells", "class owner", "owner, hidden join"
+SETTINGS: dict[str, dict[str, object]] = {
+    GIVEN: {},
+    SMALL: {"specializations": 9, "max_cells": 500},
+    OWNED: {},
+    HIDDEN: {"join": '"hidden"'},
+}
+IN_COMMON = 0.7  # Of each list, for --hidden-rows.
 # Reports the peak of its descendants alone: a child of this large process would inherit its figure.
 _MEASURE = """
 import resource, subprocess, sys
 status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 sys.exit(status)
 """
 
 
-def time_command(spec: Path, files: list[Path], out: Path) -> tuple[float, float]:
-    """Seconds, and peak bytes in one process."""
+class Case(NamedTuple):
+    label: str
+    runs: int = 1
+    rows: int | None = None  # On each side, if not the files as they are.
+    common: int | None = None  # If not all of them.
+
+
+def time_command(spec: Path, files: list[Path], out: Path) -> tuple[float, ...]:
+    """Seconds, processor seconds, and peak bytes in one process."""
     command = [sys.executable, "-m", "release", "local", spec, *files, "--out", out]
     started = time.perf_counter()
     done = subprocess.run(
@@ -40,7 +57,7 @@ def time_command(spec: Path, files: list[Path], out: Path) -> tuple[float, float
     )
     if done.returncode:
         raise ValueError(done.stderr.strip())
-    return time.perf_counter() - started, int(done.stdout)
+    return time.perf_counter() - started, *map(float, done.stdout.split())
 
 
 def by_phase(spec: Spec, files: list[Path], out: Path, e: float) -> Iterator[dict[str, Any]]:
@@ -65,30 +82,33 @@ def by_phase(spec: Spec, files: list[Path], out: Path, e: float) -> Iterator[dic
     yield {"phase": "writing", "seconds": seconds, "E": seconds / e}
 
 
-def repeated(source: Path, id_column: str, rows: int, target: Path) -> Path:
-    """The same people over and over under new IDs, cut off at `rows`."""
+def repeated(source: Path, id_column: str, case: Case, party: int, target: Path) -> Path:
+    """The same people over and over under new IDs. Past `common`, the IDs are this party's alone."""
+    if (rows := case.rows) is None:
+        return source
     people = pd.read_csv(source, dtype=str, keep_default_na=False)
     place = people[id_column].rank().astype(int) - 1
     with target.open("w", encoding="utf-8", newline="") as file:
         for start in range(0, rows, len(people)):
-            copy = people.assign(**{id_column: place + start})
-            copy[place + start < rows].to_csv(file, header=start == 0, index=False)
+            number = place + start
+            copy = people.assign(**{id_column: number + party * rows * (number >= (case.common or rows))})
+            copy[number < rows].to_csv(file, header=start == 0, index=False)
     return target
 
 
-def with_small_table(spec: Path, folder: Path) -> Path:
-    """A copy of the spec in `folder` with SMALL_TABLE's settings, and links to its hierarchy files."""
+def variant(spec: Path, label: str, folder: Path) -> Path:
+    """A copy of the spec in `folder` with that case's settings, and links to its hierarchy files."""
     folder.mkdir()
     for neighbour in spec.parent.iterdir():
         if neighbour.name != spec.name:
             (folder / neighbour.name).symlink_to(neighbour.resolve())
-    lines = [
-        line
-        for line in spec.read_text("utf-8-sig").splitlines()
-        if line.split("=")[0].strip() not in SMALL_TABLE
-    ]
-    settings = [f"{name} = {value}" for name, value in SMALL_TABLE.items()]
-    (folder / spec.name).write_text("\n".join(settings + lines), "utf-8")
+    given, lines = load_spec(spec), [f"{name} = {value}" for name, value in SETTINGS[label].items()]
+    for line in spec.read_text("utf-8-sig").splitlines():
+        if line.split("=")[0].strip() not in SETTINGS[label]:
+            lines.append(line)
+        if line.startswith("[class]") and label in (OWNED, HIDDEN) and given.class_owner is None:
+            lines.append(f"owner = {json.dumps(given.parties[0], ensure_ascii=False)}")
+    (folder / spec.name).write_text("\n".join(lines), "utf-8")
     return folder / spec.name
 
 
@@ -109,9 +129,19 @@ def main() -> None:
     parser.add_argument(
         "--small-rows", type=int, nargs="+", default=[], help="the same, for the small table only"
     )
+    parser.add_argument(
+        "--hidden-rows",
+        type=int,
+        nargs="+",
+        default=[],
+        help="the same for the hidden join only, with 70%% of each list in common",
+    )
+    parser.add_argument("--only-rows", action="store_true", help="run only the sizes that those three name")
     args = parser.parse_args()
     if len(args.files) not in (0, 3) or args.runs < 1:
         parser.error("give a spec and both parties' files, or none of them; and at least one run")
+    if args.only_rows and not (args.rows or args.small_rows or args.hidden_rows):
+        parser.error("--only-rows needs --rows, --small-rows or --hidden-rows")
     spec_path, *files = args.files or [adult.data_folder(args) / name for name in adult.FILES[:3]]
     spec, data = (
         load_spec(spec_path),
@@ -125,42 +155,53 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        specs = {
-            "as given": spec_path,
-            "9 specializations, 500 cells": with_small_table(spec_path, scratch / "small"),
-        }
-        cases = [(label, None, args.runs) for label in specs] if not args.quick else [("as given", None, 1)]
-        cases += [(label, rows, 1) for rows in args.rows for label in specs]
-        cases += [(list(specs)[1], rows, 1) for rows in args.small_rows]
-        results = []
-        for case, (label, rows, runs) in enumerate(tqdm(cases, disable=None)):
-            inputs = [
-                repeated(f, spec.id_columns[0], rows, scratch / f"{i}.csv") if rows else f
-                for i, f in enumerate(files)
+        specs = {label: variant(spec_path, label, scratch / f"spec-{n}") for n, label in enumerate(SETTINGS)}
+        people = len(pd.read_csv(files[0], usecols=[0]))
+        cases = [Case(label, args.runs) for label in (GIVEN, SMALL, OWNED)]
+        cases += [Case(HIDDEN, args.runs, people * 3 // 2, people)]
+        cases = [] if args.only_rows else [Case(GIVEN)] if args.quick else cases
+        by_phases = [case for case in cases if case.label != SMALL]
+        cases += [Case(label, 1, rows) for rows in args.rows for label in (GIVEN, SMALL)]
+        cases += [Case(SMALL, 1, rows) for rows in args.small_rows]
+        cases += [Case(HIDDEN, 1, rows, round(rows * IN_COMMON)) for rows in args.hidden_rows]
+
+        def inputs_of(case: Case) -> list[Path]:
+            return [
+                repeated(f, spec.id_columns[0], case, i, scratch / f"{i}.csv") for i, f in enumerate(files)
             ]
-            outs = [scratch / f"out-{case}-{run}" for run in range(runs)]
-            seconds, memory = zip(*(time_command(specs[label], inputs, out) for out in outs), strict=True)
+
+        results = []
+        for number, case in enumerate(tqdm(cases, disable=None)):
+            (label, runs, rows, common), inputs = case, inputs_of(case)
+            outs = [scratch / f"out-{number}-{run}" for run in range(runs)]
+            seconds, cpu, memory = zip(
+                *(time_command(specs[label], inputs, out) for out in outs), strict=True
+            )
             results.append(
                 {
                     "spec": label,
                     "rows": rows or "as given",
+                    "in common": common or "all",
                     "runs": runs,
                     "cells": statistics.median_low(Release.load(out).outcome.cut.cells for out in outs),
                     "seconds": statistics.median(seconds),
                     "E": statistics.median(seconds) / e,
                     "slowest (E)": max(seconds) / e,
+                    "CPU of both (E)": statistics.median(cpu) / e,
                     "peak MiB": max(memory) / 2**20,
                 }
             )
         page.table(
             "Whole command", results, f"Medians of wall time, with {os.cpu_count()} cores for both parties."
         )
-        page.table(
-            "By phase",
-            list(by_phase(spec, files, scratch / "phases", e)),
-            "One more run of the spec as given, on the first party's clock, without starting Python. "
-            "Keys are made during reading and matching.",
-        )
+        for number, case in enumerate(by_phases):
+            out = scratch / f"phases-{number}"
+            page.table(
+                f"By phase: {case.label}",
+                list(by_phase(load_spec(specs[case.label]), inputs_of(case), out, e)),
+                "One more run, on the first party's clock, without starting Python. "
+                "Keys are made during reading and matching. This CPU leaves out the workers.",
+            )
 
 
 if __name__ == "__main__":

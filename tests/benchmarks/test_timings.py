@@ -12,7 +12,7 @@ import pytest
 @pytest.mark.parametrize(
     ("name", "table", "column", "entry"),
     [
-        ("release", "By phase", "phase", "counting"),
+        ("release", "By phase: as given", "phase", "counting"),
         ("protocols", "Warm calls", "protocol", "random_below"),
         ("workers", "One party alone", "role", "sums in buckets"),
     ],
