@@ -123,12 +123,17 @@ def _match(party: Party, courier: Courier, own: int, theirs: Points, second: byt
 
 def _sort(party: Party, courier: Courier, own_labels: Points, theirs: Points, second: bytes) -> Points:
     """Steps 2 to 4 for the sorter."""
-    courier.send(as_frames(np.sort(theirs)))
+    courier.send(as_frames(_untraceable(theirs)))
     unmatched = party.announce(1 - party.index, None, len(theirs) + 1)
     others = courier.map(curve.tag, second, courier.receive(frames_of(unmatched), POINT_BYTES))
     labels = np.sort(np.concatenate([own_labels, as_array(others, TAG_BYTES)]))
     courier.send(as_frames(labels))
     return labels
+
+
+def _untraceable(points: Points) -> Points:
+    """In the order that they came in, they would tell the matcher which of its own items match."""
+    return np.sort(points)
 
 
 def _joined(ranks: NDArray[Any], length: int, sizes: tuple[int, int], padding: Padding) -> Joined:

@@ -18,13 +18,15 @@ from benchmarks.audit.cases import HONEST, PAPER_COUNTS, PLANTED, Case, Finding,
 TRIALS, QUICK_TRIALS = 32_000, 8_000
 PLANTED_TRIALS = 12_000  # A fault is far from its share, so fewer trials show it.
 LEAST_TRIALS = 160
+_FEWEST = 6  # Trials of the slowest steps: an event is chosen on a third of them.
 
 Findings = dict[Case, Finding]
 
 
 def run(trials: int, seed: int) -> Findings:
     cases = HONEST + PLANTED
-    sizes = [(min(trials, PLANTED_TRIALS) if case.fault else trials) // case.step.slowness for case in cases]
+    most = [min(trials, PLANTED_TRIALS) if case.fault else trials for case in cases]
+    sizes = [max(count // case.step.slowness, _FEWEST) for case, count in zip(cases, most, strict=True)]
     with ProcessPoolExecutor() as pool:
         done = pool.map(
             _audit_by_number, range(len(cases)), sizes, np.random.SeedSequence(seed).spawn(len(cases))
@@ -47,7 +49,7 @@ def failures(findings: Findings) -> list[str]:
     found = []
     for case, finding in findings.items():
         if case.fault is None and breaks_promise(case, finding):
-            found.append(f"{_label(case)} passes its share of ε")
+            found.append(f"{_label(case)} passes its share of {case.step.unit}")
         elif case.fault and not breaks_promise(case, finding):
             found.append(f"missed {_label(case)}")
         elif case == Case(PAPER_COUNTS) and not finding.leaks[1]:
@@ -72,11 +74,12 @@ def _row(case: Case, finding: Finding) -> report.Row:
     )
     return {
         "step": _label(case),
-        "release's ε": finding.epsilon,
+        "release's ε": finding.epsilon or "any",
         "trials a table": finding.trials,
+        "unit": case.step.unit,
         "share": round(finding.share, 2),
         "public's bound": public,
-        "2 × share": round(2 * finding.share, 2),
+        "partner's limit": round(finding.partner_limit, 2),
         "partner's bound": partner,
         "verdict": verdict,
     }
@@ -90,10 +93,11 @@ def _plot(out: report.Report, findings: Findings) -> None:
         f"planted faults. Past 1, a leak. Bars are cut off at {widest}."
     )
     with out.plot("bounds", "Each bound as a multiple of what the ledger allows", conditions, 1, 2) as panels:
-        panels[0].figure.figure.set_size_inches(10, 7.5)
+        panels[0].figure.figure.set_size_inches(11, 12)
         for side, axes in enumerate(panels):
             for place, finding in enumerate(findings.values()):
-                bound, allowed = (finding.public, finding.partner)[side], (1 + side) * finding.share
+                bound = (finding.public, finding.partner)[side]
+                allowed = (finding.share, finding.partner_limit)[side]
                 ratio = bound / allowed if allowed else np.inf if bound else 0
                 axes.barh(place, min(ratio, widest), color="darkred" if ratio > 1 else "darkgrey")
                 text = "∞" if np.isinf(ratio) else f"{ratio:.2f}"
@@ -110,7 +114,7 @@ def _plot(out: report.Report, findings: Findings) -> None:
             axes.set(
                 title=("The public", "The partner")[side], xlim=(0, widest + 0.8), xticks=range(widest + 1)
             )
-            axes.set(xlabel=("bound ÷ share", "bound ÷ (2 × share)")[side], ylim=(len(findings) - 0.4, -0.6))
+            axes.set(xlabel=("bound ÷ share", "bound ÷ limit")[side], ylim=(len(findings) - 0.4, -0.6))
             axes.set_yticks(range(len(findings)), [_label(case) * (not side) for case in findings])
 
 
@@ -128,9 +132,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     out = report.Report(args.out, "audit", "Privacy audit", quick=args.quick)
     findings = run(trials, args.seed)
     out.note(
-        "Each bound is a lower confidence bound on a step's real ε. The public's, for adding a person, must "
-        "not pass the step's share of the ledger. The partner's, for replacing a person's values, must not "
-        f"pass twice that. A bound is wrong with probability at most {FALSE_ALARM:g}, so an audit of correct "
+        "Each bound is a lower confidence bound on a step's real ε or ρ. The public's, for adding a person, "
+        "must not pass the step's share of the ledger. The partner's must not pass its limit: it is for "
+        "replacing a person's values, or under a hidden join for a person's being on the other list. "
+        f"A bound is wrong with probability at most {FALSE_ALARM:g}, so an audit of correct "
         f"code raises a false alarm with probability at most {2 * len(HONEST) * FALSE_ALARM:g}. "
         f"Seed {args.seed}."
     )

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.audit import faults, tables
-from benchmarks.audit.bound import Outputs, lower_bound
+from benchmarks.audit import faults, tables, transcript
+from benchmarks.audit.bound import Outputs, lower_bound, lower_bound_on_rho
 from benchmarks.audit.faults import Fault
-from benchmarks.audit.observe import Recording, Seen, whole_releases
+from benchmarks.audit.observe import Recording, Seen, whole_releases, without_partners_noise
 from benchmarks.audit.tables import Neighbours
+from protocols import Joined, NoisyTable
+from protocols.steps.padding import DELTA
 from release.methods import method_of
 from release.methods.outcome import Outcome
 from release.spec import Spec
@@ -26,6 +29,11 @@ class Step(NamedTuple):
     call: int = 1
     numbers: Callable[[Any], Any] = np.ravel  # An output, as numbers.
     slowness: int = 1  # It gets this many times fewer trials.
+    partner_times: int = 2  # The partner's bound is held to this many shares.
+
+    @property
+    def unit(self) -> str:
+        return "ρ" if self.function == "noisy_marginals" else "ε"
 
 
 class Case(NamedTuple):
@@ -34,21 +42,34 @@ class Case(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Lower bounds on ε. The public's must not pass `share`, nor the partner's twice that."""
+    """Lower bounds, in the step's unit. The public's must not pass `share`, nor the partner's its limit."""
 
     epsilon: float  # Of the release.
     share: float
     trials: int
     public: float
     partner: float
+    partner_times: int = 2
+
+    @property
+    def partner_limit(self) -> float:
+        return self.partner_times * self.share
 
     @property
     def leaks(self) -> tuple[bool, bool]:
-        return self.public > self.share, self.partner > 2 * self.share
+        return self.public > self.share, self.partner > self.partner_limit
 
 
 def _column_number(choice: Any) -> list[int]:
     return [[*tables.RIVALS.first_columns, *tables.RIVALS.second_columns].index(choice.column)]
+
+
+def _all_counts(noisy: list[NoisyTable]) -> Any:
+    return np.concatenate([table.counts.ravel() for table in noisy])
+
+
+def _estimates(joined: Joined) -> list[int]:
+    return [*joined.sizes, joined.overlap, *(size - joined.overlap for size in joined.sizes)]
 
 
 ROW_COUNT = Step("default", "row count", tables.LONE, "count_rows", "row count")
@@ -63,6 +84,41 @@ PAPER_COUNTS = COUNTS._replace(method="paper", slowness=1)  # The partner's adva
 WHOLE = Step("default", "whole release", tables.LONE, slowness=16)
 PAPER_WHOLE = WHOLE._replace(method="paper")
 
+# With an owned class. Replacing a person moves two counts, and the partner knows half of a look's noise.
+FIRST_LOOK = Step(
+    "default",
+    "owner's first look",
+    tables.WIDE,
+    "noisy_marginals",
+    "first look",
+    1,
+    _all_counts,
+    8,
+    partner_times=4,
+)
+SECOND_LOOK = FIRST_LOOK._replace(name="owner's second look", spend="second look", call=2)
+OWNED_COUNTS = COUNTS._replace(name="owner's counts", neighbours=tables.OWNED, slowness=4)
+OWNED_WHOLE = WHOLE._replace(name="owner's whole release", neighbours=tables.OWNED, slowness=128)
+
+# With a hidden join, the partner asks whether its person is on the other list. That moves only one count.
+JOIN = Step(
+    "default",
+    "hidden join",
+    tables.SHORT_LISTS,
+    "outer_join",
+    "hidden join",
+    1,
+    _estimates,
+    4,
+    partner_times=1,
+)
+JOIN_MESSAGES = JOIN._replace(name="hidden join's messages", function="transcript", slowness=32)
+HIDDEN_LOOK = FIRST_LOOK._replace(name="hidden look", neighbours=tables.WIDE_HIDDEN, partner_times=2)
+HIDDEN_COUNTS = OWNED_COUNTS._replace(name="hidden counts", neighbours=tables.HIDDEN, partner_times=1)
+HIDDEN_WHOLE = OWNED_WHOLE._replace(name="hidden whole release", neighbours=tables.HIDDEN)
+
+_LOOK_RHO = 0.4  # Over eight histograms, little enough that each party adds half of the noise.
+
 HONEST = [
     Case(step)
     for step in (
@@ -75,6 +131,15 @@ HONEST = [
         CHOICE,
         PAPER_COUNTS,
         PAPER_WHOLE,
+        FIRST_LOOK,
+        SECOND_LOOK,
+        OWNED_COUNTS,
+        OWNED_WHOLE,
+        JOIN,
+        JOIN_MESSAGES,
+        HIDDEN_LOOK,
+        HIDDEN_COUNTS,
+        HIDDEN_WHOLE,
     )
 ]
 PLANTED = [
@@ -89,30 +154,53 @@ PLANTED = [
     Case(LOCAL_PICK, faults.FORGOTTEN_SPEND),
     Case(CHOICE, faults.QUARTER_SENSITIVITY),
     Case(WHOLE, faults.EXACT_COUNTS),
+    Case(FIRST_LOOK, faults.RHO_FOR_EACH),
+    Case(FIRST_LOOK, faults.ONE_SIDED_NOISE),
+    Case(SECOND_LOOK, faults.FORGOTTEN_LOOK),
+    Case(OWNED_COUNTS, faults.HALF_NOISE),
+    Case(JOIN, faults.EXACT_SIZES),
+    Case(JOIN, faults.ONLY_POOLS),
+    Case(JOIN, faults.WHOLE_SHARE),
+    Case(JOIN, faults.TRUE_OVERLAP),
+    Case(JOIN_MESSAGES, faults.UNSORTED),
+    Case(JOIN_MESSAGES, faults.UNSHUFFLED),
+    Case(HIDDEN_LOOK, faults.HALF_DEVIATION),
+    Case(HIDDEN_COUNTS, faults.HALF_NOISE),
 ]
 
 
 def audit(case: Case, trials: int, seed: int | np.random.SeedSequence) -> Finding:
     """Patches the algorithm's modules while it runs: one audit at a time in a process."""
     step, random = case.step, np.random.default_rng(seed)
+    if step == JOIN_MESSAGES:
+        with case.fault.planted() if case.fault else nullcontext():
+            one, other = transcript.views(trials)
+        return Finding(0, 0, trials, 0, lower_bound(one, other, 0))
     spec = _spec_for(step, random)
+    without, added, replaced = step.neighbours.three()
     with case.fault.planted() if case.fault else nullcontext():
         if step.function:
             recording = _record(step, spec, random)
             share = _share(step, recording.outcome)
-            seen = [recording.repeat(step.function, step.call, t, trials) for t in step.neighbours.three()]
+            observe = partial(recording.repeat, step.function, step.call, trials=trials)
         else:
             share = spec.epsilon
-            seen = [whole_releases(spec, t, trials, random) for t in step.neighbours.three()]
-    without, added, replaced = seen
-    delta = 0 if step.function else method_of(spec).guarantee().delta
+            observe = partial(whole_releases, spec, trials=trials, random=random)
+        public = observe(without), observe(added)
+        with without_partners_noise():
+            has_noise = step.function in ("", "count_cells", "noisy_marginals", "outer_join")
+            partner = observe(added) if has_noise else public[1], observe(replaced)
 
-    def bound(one: Seen, other: Seen, partner: bool) -> float:
+    def bound(one: Seen, other: Seen) -> float:
         if _published(one.replayed) != _published(other.replayed):
             return math.inf  # The release depends on the tables outside its private steps.
-        return lower_bound(_view(step, one, partner), _view(step, other, partner), delta)
+        views = _view(step, one), _view(step, other)
+        if step.unit == "ρ":
+            return lower_bound_on_rho(*views)
+        delta = float(2 * DELTA) if step == JOIN else 0
+        return lower_bound(*views, delta if step.function else method_of(spec).guarantee().delta)
 
-    return Finding(spec.epsilon, share, trials, bound(without, added, False), bound(added, replaced, True))
+    return Finding(spec.epsilon, share, trials, bound(*public), bound(*partner), step.partner_times)
 
 
 def _published(outcome: Outcome | None) -> list[Any]:
@@ -126,30 +214,31 @@ def _record(step: Step, spec: Spec, random: np.random.Generator) -> Recording:
 
 
 def _share(step: Step, outcome: Outcome) -> float:
-    return float(sum(spend.epsilon for spend in outcome.ledger if spend.label == step.spend))
+    return float(sum(spend.rho or spend.epsilon for spend in outcome.ledger if spend.label == step.spend))
 
 
 def _spec_for(step: Step, random: np.random.Generator) -> Spec:
     """With the ε that gives this step about 1: a share near 0 would take millions of trials to see."""
-    spec = step.neighbours.spec(step.method, 1)
+    # At ε = 1, a hidden join would lose short lists in its noise.
+    spec = step.neighbours.spec(step.method, 10 if step.function and step.neighbours.hidden else 1)
     for _ in range(3 if step.function else 0):
         share = _share(step, _record(step, spec, random).outcome)
         if not share:
             raise ValueError(f"the ledger has no line {step.spend!r} to audit")
-        spec = step.neighbours.spec(step.method, float(f"{spec.epsilon / share:.2g}"))
+        factor = math.sqrt(_LOOK_RHO / share) if step.unit == "ρ" else 1 / share
+        spec = step.neighbours.spec(step.method, float(f"{spec.epsilon * factor:.2g}"))
     return spec
 
 
-def _view(step: Step, seen: Seen, partner: bool) -> Outputs:
-    """A row of numbers for each trial. The partner takes its own noise off the counts."""
+def _view(step: Step, seen: Seen) -> Outputs:
+    """A row of numbers for each trial."""
     if step.function not in ("", "count_cells"):
         return np.array([step.numbers(output) for output in seen.outputs])
     first, second = step.neighbours.tables([step.neighbours.person, step.neighbours.replaced])
     rows = []
-    for output, own_noise in zip(seen.outputs, seen.own_noise, strict=True):
+    for output in seen.outputs:
         outcome = seen.replayed or output
-        noisy = output if seen.replayed else outcome.noisy_counts
-        counts = noisy - partner * own_noise.reshape(noisy.shape)
+        counts = output if seen.replayed else outcome.noisy_counts
         here, there = counts[outcome.cut.codes(first.positions | second.positions, 2), first.classes]
         # The two counts that can differ, and how far they are from their exact values in each table.
         distances = [abs(here - a) + abs(there - b) for a, b in ((0, 0), (1, 0), (0, 1))]

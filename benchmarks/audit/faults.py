@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -10,11 +11,13 @@ import numpy as np
 
 from mpc import PlainSide
 from mpc.numbers import samplers
-from protocols import plain
-from protocols.steps import noise
+from protocols import plain, union
+from protocols.steps import curve, noise
+from protocols.steps.padding import Padding
 from release.methods import scores
 from release.methods.default import selection as default_method
-from release.privacy.ledger import Ledger
+from release.privacy.ledger import Concentrated, Ledger
+from release.session import join
 
 
 class Fault(NamedTuple):
@@ -48,8 +51,8 @@ def _only_occupied(real: Any, party: PlainSide, codes: Any, **options: Any) -> A
     return noisy * occupied
 
 
-def _doubled(real: Any, counts: Any) -> Any:
-    return 2 * real(counts)
+def _doubled(real: Any, argument: Any) -> Any:
+    return 2 * real(argument)
 
 
 def _understated(times: int) -> Callable[..., Any]:
@@ -68,6 +71,46 @@ def _true_rows(real: Any, party: Any, backend: Any, spec: Any, table: Any, ledge
     return cut, settings | {"max_cells": len(table)}
 
 
+def _rho_for_each(real: Any, *args: Any, tables: Any, rho: Fraction, **options: Any) -> Any:
+    return real(*args, tables=tables, rho=rho * len(tables), **options)
+
+
+def _half_deviation(real: Any, stream: Any, rho: Fraction, size: int) -> Any:
+    return real(stream, 4 * rho, size)
+
+
+def _all_from_the_second(real: Any, gaussian: noise.Gaussian, party: PlainSide, shape: Any) -> Any:
+    """The public sees the same noise as before."""
+    return real(gaussian.alone(), party, shape) * (party.index == 1 or not gaussian.halves)
+
+
+def _second_look_is_free(real: Any, looks: Concentrated, step: str, rho: Fraction) -> Any:
+    return rho if step == "second look" else real(looks, step, rho)
+
+
+def _no_draw(real: Any, padding: Padding, party: PlainSide) -> int:
+    return padding.middle
+
+
+def _only_pools(real: Any, padding: Padding, party: PlainSide, items: list[bytes]) -> Any:
+    """The overlap still has its noise, and the rest of the list has none."""
+    return [item for item in real(padding, party, items) if not item.startswith(b"o")]
+
+
+def _true_overlap(real: Any, party: PlainSide, *args: Any) -> Any:
+    matched = real(party, *args)
+    first, second = party.pool(matched.table.present)
+    return replace(matched, table=replace(matched.table, noisy_people=int((first & second).sum())))
+
+
+def _as_they_came(real: Any, points: Any) -> Any:
+    return points
+
+
+def _in_order(real: Any, count: int) -> Any:
+    return np.arange(count)
+
+
 EXACT_COUNTS = Fault("exact counts", noise.Noise, "draw", _no_noise)
 HALF_NOISE = Fault("half the noise scale", noise, "discrete_laplace", _half_scale)
 HALF_ROW_NOISE = Fault("half the noise scale", samplers, "discrete_laplace", _half_scale)
@@ -77,3 +120,13 @@ NO_FACTOR_TWO = Fault("no factor 2 across parties", plain, "exponential_mechanis
 QUARTER_SENSITIVITY = Fault("sensitivity given as 1/4", plain, "exponential_mechanism", _understated(4))
 FORGOTTEN_SPEND = Fault("a spend left off the ledger", Ledger, "spend", _pick_is_free)
 TRUE_ROWS = Fault("a setting from the true row count", default_method, "select", _true_rows)
+RHO_FOR_EACH = Fault("the look's ρ for each histogram", plain, "noisy_marginals", _rho_for_each)
+HALF_DEVIATION = Fault("half the noise scale", noise, "discrete_gaussian", _half_deviation)
+ONE_SIDED_NOISE = Fault("the partner draws all the noise", noise.Gaussian, "draw", _all_from_the_second)
+FORGOTTEN_LOOK = Fault("a spend left off the ledger", Concentrated, "spend", _second_look_is_free)
+EXACT_SIZES = Fault("a fixed number of dummies", Padding, "draw", _no_draw)
+ONLY_POOLS = Fault("no dummies outside the pools", Padding, "pad", _only_pools)
+WHOLE_SHARE = Fault("the whole share for each list", join, "join_epsilon", _doubled)
+TRUE_OVERLAP = Fault("settings from the true overlap", join, "_hidden", _true_overlap)
+UNSORTED = Fault("points returned in order", union, "_untraceable", _as_they_came)
+UNSHUFFLED = Fault("items sent in order", curve, "random_order", _in_order)

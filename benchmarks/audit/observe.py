@@ -8,36 +8,40 @@ the very arguments that the algorithm passed to it.
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from numpy.typing import NDArray
 
 from benchmarks.audit.tables import Tables
-from mpc import Side
-from protocols.steps.noise import Noise
-from release.methods import generalizing
+from mpc import Side, run_plain
+from protocols import Joined, plain
+from protocols.steps.noise import Measurement
+from protocols.steps.padding import Padding
+from release.methods import generalizing, method_of
 from release.methods import paper as paper_method
 from release.methods.default import selection as default_method
+from release.methods.marginal import method as marginal_method
 from release.methods.outcome import Outcome
-from release.methods.simulation import simulate_tables
+from release.reading.table import Table
+from release.session.join import match
 from release.spec import Spec
 
 PRIVATE_STEPS = {
     default_method: ("count_rows", "choose_party", "pick_locally"),
     paper_method: ("choose_split_point", "choose_candidate"),
+    marginal_method: ("count_rows",),
     generalizing: ("count_cells",),
+    plain: ("outer_join", "noisy_marginals"),
 }
 
 
 @dataclass
 class Seen:
-    """One step's outputs, or whole releases, and the second party's own noise in each table of counts."""
+    """One step's outputs, or whole releases."""
 
     outputs: list[Any]
-    own_noise: list[NDArray[Any]]
     replayed: Outcome | None = None  # The release that the recorded outputs led to.
 
 
@@ -61,20 +65,29 @@ class Recording:
         def replay(name: str, index: int, call: int, step: Callable[[], Any]) -> Any:
             if (name, call) == (function, number):
                 outputs[index] = [step() for _ in range(trials)]
-            return self._outputs[name, index, call]
+            if isinstance(recorded := self._outputs[name, index, call], Joined):
+                return replace(recorded, places=step().places)  # Only the estimates are opened.
+            return recorded
 
-        with _intercepted(replay), _own_noise() as noise:
+        with _intercepted(replay):
             outcome = _release(self._spec, tables, self._random)
-        return Seen(outputs[min(outputs)], noise, outcome)
+        return Seen(outputs[min(outputs)], outcome)
 
 
 def whole_releases(spec: Spec, tables: Tables, trials: int, random: np.random.Generator) -> Seen:
-    with _own_noise() as noise:
-        return Seen([_release(spec, tables, random) for _ in range(trials)], noise)
+    return Seen([_release(spec, tables, random) for _ in range(trials)])
 
 
 def _release(spec: Spec, tables: Tables, random: np.random.Generator) -> Outcome:
-    return simulate_tables(spec, *tables, (random.bytes(32), random.bytes(32)))
+    seeds = random.bytes(32), random.bytes(32)
+
+    def job(party: Side, table: Table) -> Outcome:
+        party.reseed(seeds[party.index])
+        if spec.join == "hidden":
+            table = match(party, plain, spec, table).table
+        return method_of(spec).compute(party, plain, table)
+
+    return run_plain(job, *tables)[0]
 
 
 @contextmanager
@@ -97,14 +110,15 @@ def _intercepted(handle: Callable[[str, int, int, Callable[[], Any]], Any]) -> I
 
 
 @contextmanager
-def _own_noise() -> Iterator[list[NDArray[Any]]]:
-    draws, draw = [], Noise.draw
+def without_partners_noise() -> Iterator[None]:
+    """The second party knows its own noise and dummies, and can take them off all that is opened."""
+    noise, dummies = Measurement.draw, Padding.draw
 
-    def watched(noise: Noise, party: Side, shape: tuple[int, ...]) -> Any:
-        drawn = draw(noise, party, shape)
-        if party.index == 1:
-            draws.append(noise.decode(drawn))
-        return drawn
+    def first_noise(measurement: Measurement, party: Side) -> Any:
+        return np.zeros(measurement.shape, object) if party.index else noise(measurement, party)
 
-    with patch.object(Noise, "draw", watched):
-        yield draws
+    def first_dummies(padding: Padding, party: Side) -> int:
+        return padding.middle if party.index else dummies(padding, party)
+
+    with patch.object(Measurement, "draw", first_noise), patch.object(Padding, "draw", first_dummies):
+        yield

@@ -1,11 +1,11 @@
 """Neighbouring tables on which one person moves a step's output as far as its sensitivity allows.
 
-Every column holds 0 or 1 unless said otherwise. The person is always of class 1, and only the first party's
-values are replaced: the second party plays the curious partner.
+Every column holds 0 or 1 unless said otherwise. Only what the first party holds is ever replaced: the second
+party plays the curious partner.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,9 @@ class Neighbours:
     replaced: Row
     guide: Sequence[Row] = ()  # Rows whose release has the earlier steps that the worst case needs.
     grid: int = 0  # If set, the first column is a range of this many positions.
+    owned: bool = False  # Whether only the first party has the class.
+    # Under a hidden join, `replaced` is a stranger to the second party, which still has `person`.
+    hidden: bool = False
 
     def spec(self, method: str, epsilon: float) -> Spec:
         columns: dict[str, dict[str, object]] = {
@@ -39,6 +42,10 @@ class Neighbours:
             columns[self.first_columns[0]] = {"owner": "first", "range": [0, self.grid]}
         classes = {"column": "class", "values": ["0", "1"]}
         settings = {"parties": ["first", "second"], "id": "id", "method": method, "epsilon": epsilon}
+        if self.owned:
+            classes["owner"] = "first"
+        if self.hidden:
+            settings |= {"join": "hidden", "min_overlap": 1}
         if method == "paper":  # With more rounds, no ε that it accepts gives one choice enough to see.
             settings["specializations"] = 3
         return parse_spec({**settings, "class": classes, "columns": columns})
@@ -46,14 +53,20 @@ class Neighbours:
     def tables(self, rows: Sequence[Row]) -> Tables:
         classes, *columns = np.array(rows, dtype=np.int32).T
         positions = dict(zip([*self.first_columns, *self.second_columns], columns, strict=True))
+        held = (classes, self.first_columns), (classes * (not self.owned), self.second_columns)
         first, second = (
-            Table(np.arange(len(rows)), classes, {name: positions[name] for name in names})
-            for names in (self.first_columns, self.second_columns)
+            Table(np.arange(len(rows)), own_classes, {name: positions[name] for name in names})
+            for own_classes, names in held
         )
         return first, second
 
     def three(self) -> list[Tables]:
-        return [self.tables([*self.others, *extra]) for extra in ([], [self.person], [self.replaced])]
+        without, added, (first, second) = (
+            self.tables([*self.others, *extra]) for extra in ([], [self.person], [self.replaced])
+        )
+        if self.hidden:
+            first = replace(first, ids=np.append(first.ids[:-1], len(first)))
+        return [without, added, (first, second)]
 
 
 # The person is alone in a cell, and is replaced into another empty one.
@@ -82,3 +95,20 @@ APART = Neighbours(
     replaced=(1, 1, 0, 1, 0),
     guide=[(0, 0, 0, 0, 0), (1, 1, 0, 1, 0)] * (MANY + FEW),
 )
+
+# The person is alone in a cell of the table, and the first party replaces both its value and its class.
+OWNED = replace(LONE, replaced=(0, 1, 0), owned=True)
+HIDDEN = replace(LONE, owned=True, hidden=True)
+SHORT_LISTS = replace(HIDDEN, others=HIDDEN.others[: 3 * FEW])
+
+# Another class moves the person in every histogram. With eight of them, each has noise enough to be added in
+# halves. One column is the first party's, which it counts alone unless the join is hidden.
+WIDE = Neighbours(
+    ["a"],
+    [f"b{number}" for number in range(7)],
+    [(0,) * 9, (1,) * 9] * 3 * FEW,
+    person=(1,) * 9,
+    replaced=(0, *[1] * 8),
+    owned=True,
+)
+WIDE_HIDDEN = replace(WIDE, hidden=True)

@@ -1,4 +1,7 @@
-"""The audit's statistics, and short audits. All are seeded; one bound's false-alarm rate is 1e-4."""
+"""The audit's statistics, and short audits. One bound's false-alarm rate is 1e-4.
+
+All are seeded but those on the join's real messages, whose scalars have no seed.
+"""
 
 import json
 import math
@@ -9,7 +12,7 @@ import pytest
 
 from benchmarks.audit import __main__ as command
 from benchmarks.audit import cases, faults
-from benchmarks.audit.bound import clopper_pearson, lower_bound
+from benchmarks.audit.bound import clopper_pearson, lower_bound, lower_bound_on_rho
 from benchmarks.audit.cases import Case, Finding, audit
 
 
@@ -22,6 +25,12 @@ def test_clopper_pearson_has_its_closed_form_at_the_ends():
 def test_bound_is_just_below_a_known_epsilon():
     one, other = np.random.default_rng(0).laplace([[[0]], [[1]]], size=(2, 20_000, 1))
     assert 0.85 < lower_bound(one, other, 0) <= 1
+
+
+def test_bound_is_below_a_known_rho_that_is_spread_over_many_counts():
+    one, other = np.random.default_rng(0).normal([[[0]], [[0.25]]], size=(2, 9000, 16))
+    assert 0.15 < lower_bound_on_rho(one, other) <= 16 * 0.25**2 / 2
+    assert lower_bound_on_rho(one, one[::-1]) == 0
 
 
 def test_bound_finds_an_event_either_way_round():
@@ -47,6 +56,10 @@ def test_real_steps_show_a_loss_within_their_share(step, trials):
     assert max(finding.public, finding.partner) > 0.3
 
 
+def test_the_hidden_joins_messages_give_no_advantage():
+    assert audit(Case(cases.JOIN_MESSAGES), 60, seed=0).partner == 0
+
+
 @pytest.mark.parametrize(
     ("case", "trials"),
     [
@@ -56,6 +69,11 @@ def test_real_steps_show_a_loss_within_their_share(step, trials):
         (Case(cases.ROW_COUNT, faults.TRUE_ROWS), 30),
         (Case(cases.LOCAL_PICK, faults.DOUBLED_SCORE), 4000),
         (Case(cases.LOCAL_PICK, faults.FORGOTTEN_SPEND), 1000),
+        (Case(cases.FIRST_LOOK, faults.ONE_SIDED_NOISE), 150),
+        (Case(cases.JOIN, faults.ONLY_POOLS), 90),
+        (Case(cases.JOIN, faults.TRUE_OVERLAP), 6),
+        (Case(cases.JOIN_MESSAGES, faults.UNSORTED), 40),
+        (Case(cases.JOIN_MESSAGES, faults.UNSHUFFLED), 40),
     ],
     ids=lambda value: value.fault.name if isinstance(value, Case) else "",
 )
@@ -77,7 +95,12 @@ def test_a_leak_in_the_real_code_fails_the_audit():
     assert command.failures(findings) == ["counts passes its share of ε"]
 
 
-def test_too_few_trials_miss_faults_and_say_so(tmp_path):
+def test_every_fault_has_something_to_replace():
+    assert all(callable(getattr(case.fault.owner, case.fault.attribute)) for case in cases.PLANTED)
+
+
+def test_too_few_trials_miss_faults_and_say_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "PLANTED", cases.PLANTED[:7])
     with pytest.raises(SystemExit, match="missed party choice") as stop:
         command.main(["--quick", "--trials", "160", "--out", str(tmp_path)])
     assert "passes its share" not in str(stop.value)
