@@ -1,0 +1,204 @@
+"""The course of a synthetic release, after AIM (McKenna, Mullins, Sheldon and Miklau 2022).
+
+Look at each column twice, and put it in bins. Count every pair of columns, in secret. Then, for a few rounds,
+fit a model, find which pairs it gets wrong, and measure those. At last draw rows from the model.
+
+Nothing here sees the data: it gets noisy answers from `Looks`, so all of it is the same on both sides.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from release import limits
+from release.methods.synthetic import model, plan
+from release.methods.synthetic.bins import bins_of
+from release.methods.synthetic.choice import Error, choose, deviation_at
+from release.methods.synthetic.exact import Floats, Ints, sums, total
+from release.methods.synthetic.groups import Ladder, coarsened, ladder_of
+from release.methods.synthetic.histogram import Histogram, Margin, first_cells
+from release.methods.synthetic.model import Measured, Rows, Step, View
+from release.methods.synthetic.outcome import Grouping, Marginal, runs
+from release.methods.synthetic.plan import Columns
+from release.methods.synthetic.rows import Inside, draw_rows
+from release.spec.domains import Domain
+
+if TYPE_CHECKING:
+    from release.methods.synthetic.looks import Looks
+
+LEAST_IN_BIN = 4.0  # People, in deviations of the noise on a usual table.
+LONG_HISTOGRAM = 64  # Cells beyond this many earn a histogram no more of the budget.
+ERROR_CELLS = 100  # A table's error is taken on this many cells at most, lest sampling drown it.
+SAMPLING = 0.56  # What sampling alone adds to a table's error, in deviations for each cell.
+SHORTLIST = 3  # After the first round, only this many pairs for each column are looked at again.
+
+
+class Course:
+    """One release. `target` is the class's column, if there is one."""
+
+    def __init__(
+        self,
+        domains: Mapping[str, Domain],
+        target: str | None,
+        looks: Looks,
+        progress: Callable[[str, int, int], None],
+    ) -> None:
+        self.domains, self.target, self.looks, self.progress = domains, target, looks, progress
+        self.rho = looks.left
+        self.marginals: list[Marginal] = []
+        self.histograms: dict[str, Histogram] = {}
+        self.bins: dict[str, Ints] = {}  # Of each histogram's cells.
+        self.ladders: dict[str, Ladder] = {}
+        self.tables: list[Measured] = []
+
+    def run(self) -> dict[str, NDArray[np.int32]]:
+        """The rows."""
+        self.look_at_columns()
+        self.make_bins()
+        self.look_at_pairs()
+        if self.looks.left:
+            cells = {name: histogram.starts for name, histogram in self.histograms.items()}
+            for name, seen in self._count_cells("last histograms", cells, self.looks.left).items():
+                self.histograms[name] = self.histograms[name].recounted(*seen)
+        return self.draw()
+
+    def look_at_columns(self) -> None:
+        cells = {name: first_cells(domain) for name, domain in self.domains.items()}
+        seen = self._count_cells("first histograms", cells, self.rho * plan.FIRST_LOOK)
+        first = {
+            name: Histogram(self.domains[name], cells[name], counts, np.full(len(counts), variance))
+            for name, (counts, variance) in seen.items()
+        }
+        rho, people = self.rho * plan.SECOND_LOOK, self.people
+        shares = _shares(rho, cells)
+        cells = {name: first[name].next_cells(people, deviation_at(shares[name])) for name in first}
+        seen = self._count_cells("second histograms", cells, rho)
+        self.histograms = {name: first[name].refined(cells[name], *seen[name]) for name in first}
+
+    def make_bins(self) -> None:
+        counts = self._estimates()
+        least = LEAST_IN_BIN * deviation_at(self.rho * plan.ROUNDS[0].tables / len(self.domains))
+
+        def binned(most: int) -> dict[str, Ints]:
+            return {
+                name: np.arange(len(counts[name]))
+                if name == self.target
+                else bins_of(histogram, counts[name], least, most)
+                for name, histogram in self.histograms.items()
+            }
+
+        self.bins = binned(plan.MOST_BINS)
+        if (most := plan.most_bins([int(bins.max()) + 1 for bins in self.bins.values()])) < plan.MOST_BINS:
+            self.bins = binned(most)
+        self.ladders = {n: ladder_of(h, self.bins[n], counts[n]) for n, h in self.histograms.items()}
+
+    def look_at_pairs(self) -> None:
+        binnings = {name: self._grouping(name) for name in self.domains}
+        pairs, triples = plan.candidates({name: bins.size for name, bins in binnings.items()}, self.target)
+        if pairs:
+            self.looks.count(binnings, pairs, triples)
+        for number, shares in enumerate(plan.ROUNDS, 1):
+            later = plan.ROUNDS[number:]
+            if not pairs and not triples:
+                break
+            _, rows = self._fit(self._estimates(), again=False)
+            errors = self._errors(pairs, rows, self.rho * shares.errors, number)
+            if not later:
+                for triple, error in self._errors(triples, rows, self.rho * plan.TRIPLES, number).items():
+                    of_pair = max(errors[triple[:2]].size, 0) if triple[:2] in errors else 0
+                    errors[triple] = error._replace(size=error.size - of_pair / 2)
+            kept = self.rho * sum((each.errors for each in later), plan.TRIPLES if later else Fraction(0))
+            rho = (self.looks.left - kept) * shares.tables / sum(each.tables for each in (shares, *later))
+            picks = choose(errors, rho, self.rho * plan.A_TABLE / len(self.domains), self.target, self.people)
+            self._measure({self._view(table, pick.cells): pick.rho for table, pick in picks.items()}, number)
+            pairs = sorted((pair for pair in pairs if pair not in picks), key=lambda pair: -errors[pair].size)
+            del pairs[SHORTLIST * len(self.domains) :]
+
+    def draw(self) -> dict[str, NDArray[np.int32]]:
+        counts = self._estimates()
+        steps, _ = self._fit(counts, again=True)
+        insides = {name: Inside(self.histograms[name], self.bins[name], counts[name]) for name in counts}
+        count = min(max(round(self._noisy_people()), 0), limits.ROWS)
+        return draw_rows(steps, insides, count, partial(self.progress, "drawing rows"))
+
+    @property
+    def people(self) -> float:
+        return max(self._noisy_people(), 1.0)
+
+    def _noisy_people(self) -> float:
+        """The mean of every table's sum, each weighed by its precision."""
+        weights = np.array([1 / (m.noise_sd * m.noise_sd * m.noisy_counts.size) for m in self.marginals])
+        return float(total(weights * [m.noisy_counts.sum() for m in self.marginals]) / total(weights))
+
+    def _count_cells(
+        self, step: str, cells: Mapping[str, Ints], rho: Fraction
+    ) -> dict[str, tuple[Floats, float]]:
+        groupings = {name: runs(starts) for name, starts in cells.items()}
+        tables = self.looks.histograms(step, groupings, _shares(rho, cells))
+        for name, (counts, variance) in tables.items():
+            self.marginals.append(Marginal((name,), (groupings[name],), counts, math.sqrt(variance)))
+        return {name: (counts.astype(float), variance) for name, (counts, variance) in tables.items()}
+
+    def _errors(
+        self, tables: Sequence[Columns], rows: Rows, rho: Fraction, number: int
+    ) -> dict[Columns, Error]:
+        if not tables:
+            return {}
+        views, scale = [self._view(table, ERROR_CELLS) for table in tables], self.people / model.ROWS
+        expected = [np.bincount(view.cells(rows), minlength=view.size) * scale for view in views]
+        noisy, variance = self.looks.errors(
+            views, [np.rint(e).astype(np.int64) for e in expected], rho, number
+        )
+        return {
+            table: Error(
+                error - SAMPLING * total(np.sqrt(counts * (1 + scale))),
+                math.sqrt(variance),
+                self._view(table, math.inf).size,
+            )
+            for table, counts, error in zip(tables, expected, noisy.tolist(), strict=True)
+        }
+
+    def _measure(self, shares: Mapping[View, Fraction], number: int) -> None:
+        for view, (counts, variance) in self.looks.tables(shares, number).items():
+            self.tables.append(Measured(view, counts.astype(float), variance))
+            groupings = map(Grouping.merged, map(self._grouping, view.columns), view.groups)
+            self.marginals.append(Marginal(view.columns, tuple(groupings), counts, math.sqrt(variance)))
+
+    def _grouping(self, name: str) -> Grouping:
+        return runs(self.histograms[name].starts).merged(self.bins[name])
+
+    def _view(self, table: Columns, cells: float) -> View:
+        return View(table, coarsened([self.ladders[name] for name in table], cells))
+
+    def _estimates(self) -> dict[str, Floats]:
+        """The counts of each histogram's cells, from it and from the margins of every table on its column."""
+        margins: dict[str, list[Margin]] = {name: [] for name in self.domains}
+        for table in self.tables:
+            for name in table.view.columns:
+                others, groups, counts = table.given(name)
+                margins[name].append(
+                    Margin(groups[self.bins[name]], total(counts, 1), table.variance * others.size)
+                )
+        people = self.people
+        return {
+            name: histogram.estimate(people, margins[name]) for name, histogram in self.histograms.items()
+        }
+
+    def _fit(self, counts: Mapping[str, Floats], *, again: bool) -> tuple[list[Step], Rows]:
+        """The class comes first, since it links the other columns, and `again` last, as they predict it."""
+        order = model.order_of(list(self.domains), self.tables, self.target)
+        if again and self.target is not None:
+            order.append(self.target)
+        margins = {name: sums(self.bins[name], counts[name]) for name in counts}
+        return model.fit(margins, self.tables, order, partial(self.progress, "fitting"))
+
+
+def _shares(rho: Fraction, cells: Mapping[str, Ints]) -> dict[str, Fraction]:
+    return plan.split(rho, {name: min(len(starts), LONG_HISTOGRAM) for name, starts in cells.items()})

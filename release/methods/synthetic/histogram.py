@@ -1,0 +1,161 @@
+"""One column's distribution: which cells to count, and the estimate from their noisy counts.
+
+A cell is a run of positions, and a set of cells is given by their starts. The first cells are public. The
+second follow the first noisy counts: crowded cells are split, and sparse ones pooled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from release.methods.synthetic.exact import TINY, Floats, Ints, sums, total
+from release.methods.synthetic.outcome import runs
+from release.spec.domains import Domain, Grid
+
+WHOLE_GRID = 128  # A grid this short is first counted position by position.
+EVEN_CELLS = 32  # A longer one starts from this many even cells, and geometric ones.
+FIRST_CATEGORIES = 512  # More categories than this are first counted in runs of the tree's order.
+MOST_PIECES = 256  # A column's crowded cells are split into about this many pieces at most.
+# These three are in deviations of the noise.
+PIECE = 6.0  # What a piece of a crowded cell should hold.
+SPARSE = 2.5  # A cell that shows less may well be empty.
+POOL = 2.0  # Sparse cells of numbers are pooled until they show this much.
+FADE = 0.75  # Inside a pool, each cell further from where people are gets this much of the last one's share.
+_BELL = (1, 6, 15, 20, 15, 6, 1)
+_ROUGH_NOISE = 0.6  # The share of white noise's variance that smoothing with the bell takes away.
+_SWEEPS = 12
+
+
+class Margin(NamedTuple):
+    """Noisy counts of groups of a histogram's cells."""
+
+    groups: Ints  # Of each cell.
+    counts: Floats
+    variance: float
+
+
+def first_cells(domain: Domain) -> Ints:
+    """Even cells, and cells that double away from the low end and from zero, where values pile up."""
+    if not isinstance(domain, Grid):
+        count = min(domain.size, FIRST_CATEGORIES)
+        return np.arange(count) * domain.size // count
+    size, (low, _, step) = domain.intervals, domain.scaled
+    if size <= WHOLE_GRID:
+        return np.arange(domain.size)
+    starts = {size * i // EVEN_CELLS for i in range(EVEN_CELLS)} | {size - 1, size}
+    widths = [0, *(1 << i for i in range((size // EVEN_CELLS).bit_length()))]
+    for origin in 0, min(max(-low // step, 0), size - 1):
+        starts |= {origin + sign * width for width in widths for sign in (-1, 1)}
+    return np.array(sorted(start for start in starts if 0 <= start < domain.size))
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    domain: Domain
+    starts: Ints
+    noisy: Floats
+    variance: Floats
+    before: Histogram | None = None  # The look that these cells came from.
+
+    @property
+    def widths(self) -> Ints:
+        return np.diff(self.starts, append=self.domain.size)
+
+    @property
+    def ordered(self) -> int:
+        """How many cells, from the first, hold numbers. A cell for missing ones comes after them."""
+        return int((self.starts < self.domain.intervals).sum()) if isinstance(self.domain, Grid) else 0
+
+    @property
+    def sparse(self) -> np.typing.NDArray[np.bool_]:
+        return self.noisy < SPARSE * np.sqrt(self.variance)
+
+    def next_cells(self, people: float, deviation: float) -> Ints:
+        """The cells for a second look, whose noise has about that deviation."""
+        piece, ordered, sparse = max(PIECE * deviation, people / MOST_PIECES), self.ordered, self.sparse
+        starts: list[int] = []
+        held = 0.0
+        for cell, (start, width) in enumerate(zip(self.starts.tolist(), self.widths.tolist(), strict=True)):
+            if 0 < cell < ordered and sparse[cell - 1] and sparse[cell] and held < POOL * deviation:
+                held += self.noisy[cell]
+                continue
+            held = self.noisy[cell]
+            pieces = 1 if sparse[cell] else min(max(round(min(held, people) / piece), 1), width)
+            starts += [start + width * i // pieces for i in range(pieces)]
+        return np.array(starts)
+
+    def refined(self, starts: Ints, noisy: Floats, variance: float) -> Histogram:
+        """With a second look, in which each cell is part of one of these, or a run of them."""
+        blocks = runs(np.intersect1d(self.starts, starts))
+        old, new = blocks.of(self.starts), blocks.of(starts)
+        gap = sums(old, self.noisy) - sums(new, noisy)
+        gain = (variance / (sums(old, self.variance) + variance * np.bincount(new)))[new]
+        return Histogram(self.domain, starts, noisy + gain * gap[new], variance * (1 - gain), self)
+
+    def recounted(self, noisy: Floats, variance: float) -> Histogram:
+        """With another look at the same cells."""
+        gain = self.variance / (self.variance + variance)
+        return replace(self, noisy=self.noisy + gain * (noisy - self.noisy), variance=variance * gain)
+
+    def estimate(self, people: float, margins: Sequence[Margin] = ()) -> Floats:
+        """Counts of the cells that are above 0, add up to `people`, and are nearest to all that was seen.
+
+        This is least squares by ascent on the dual, in which each margin has a pull on its groups.
+        """
+        free = self._smoothed() if self.ordered else self._levelled()
+        margins = [*margins, Margin(np.zeros(len(free), np.int64), np.array([people]), 0.0)]
+        pulls = [np.zeros(len(margin.counts)) for margin in margins]
+        for _ in range(_SWEEPS):
+            for (groups, counts, variance), pull in zip(margins, pulls, strict=True):
+                gap = counts - sums(groups, free.clip(0)) - variance * pull
+                moving = self.variance * np.where(free > 0, 1.0, 0.25)  # A cell at 0 may stay there.
+                step = gap / (sums(groups, moving) + variance)
+                pull += step
+                free = free + self.variance * step[groups]
+        found = free.clip(TINY)
+        return found * (people / total(found))
+
+    def _smoothed(self) -> Floats:
+        """Counts of numbers, drawn toward a smooth density wherever they are no rougher than noise is."""
+        ordered, flat = self.ordered, (1,) * len(_BELL)
+        if ordered < 2 * len(_BELL):
+            return self.noisy
+        noisy, widths = self.noisy[:ordered], self.widths[:ordered].astype(float)
+        rough = noisy - widths * _blurred(noisy, _BELL) / _blurred(widths, _BELL)
+        noise = _ROUGH_NOISE * _blurred(self.variance[:ordered], flat)
+        smooth = noisy - rough * noise / np.maximum(_blurred(rough * rough, flat), noise)
+        return np.concatenate([smooth, self.noisy[ordered:]])
+
+    def _levelled(self) -> Floats:
+        """Counts of categories, with the rare ones drawn toward their mean, after James and Stein."""
+        rare = self.noisy < 2 * SPARSE * np.sqrt(self.variance)
+        if (count := int(rare.sum())) <= 3:
+            return self.noisy
+        rough = np.where(rare, self.noisy - total(self.noisy[rare]) / count, 0.0)
+        noise = total(self.variance[rare]) * (count - 3) / count
+        return np.asarray(self.noisy - rough * (noise / max(total(rough * rough), noise)))
+
+    def inside(self) -> tuple[Ints, Floats]:
+        """Runs of positions, by their starts, and the share of its cell that each has.
+
+        A pooled cell is shared as the look before suggests. The shares fade with each step away from where
+        people are, so that a long, empty tail does not pull a mean.
+        """
+        before = self.before or self
+        weights = np.where(before.sparse, TINY, 1.0)
+        for order in range(1, before.ordered), range(before.ordered - 2, -1, -1):
+            for cell in order:
+                weights[cell] = max(weights[cell], FADE * weights[cell - order.step])
+        weights *= 1 + (before.noisy / np.sqrt(before.variance)).clip(0)
+        starts = np.union1d(self.starts, before.starts)
+        cells, shares = runs(self.starts).of(starts), weights[runs(before.starts).of(starts)]
+        return starts, shares / sums(cells, shares)[cells]
+
+
+def _blurred(values: Floats, kernel: Sequence[int]) -> Floats:
+    padded = np.pad(values, len(kernel) // 2)
+    return np.asarray(total(np.array([w * padded[i : i + len(values)] for i, w in enumerate(kernel)]), 0))

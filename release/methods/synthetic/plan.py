@@ -1,0 +1,64 @@
+"""What is settled before any data is seen: the shares of the budget, and the limits on work."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple, TypeVar
+
+K = TypeVar("K")
+Columns = tuple[str, ...]
+
+
+class Round(NamedTuple):
+    """Shares of ρ. What a round finds no use for goes to later rounds, and at last to the histograms."""
+
+    errors: Fraction  # To find which pairs the model gets wrong.
+    tables: Fraction  # To measure those.
+
+
+FIRST_LOOK = Fraction(10, 100)
+SECOND_LOOK = Fraction(18, 100)
+ROUNDS = (
+    Round(Fraction(4, 100), Fraction(26, 100)),
+    Round(Fraction(2, 100), Fraction(19, 100)),
+    Round(Fraction(2, 100), Fraction(18, 100)),
+)
+TRIPLES = Fraction(1, 100)  # To find, in the last round, pairs that go together otherwise in each class.
+A_TABLE = Fraction(2, 3)  # A round's tables get on average no more than this, over the number of columns.
+
+MOST_BINS = 32  # In a column.
+ALL_BINS = 480  # In all columns together, if two for each allow it. The work on a row grows with this.
+MOST_PAIRS = 2016  # All those of 64 columns.
+TRIPLE_CLASSES = 4  # With more classes, or more cells in all, no table has three columns.
+TRIPLE_CELLS = 100_000
+_WEIGHT_GRAIN = 16
+
+
+def split(rho: Fraction, sizes: Mapping[K, float]) -> dict[K, Fraction]:
+    """Exact shares of ρ, by the square root of each table's size: more cells gather more noise."""
+    weights = {key: max(round(_WEIGHT_GRAIN * math.sqrt(size)), 1) for key, size in sizes.items()}
+    whole = sum(weights.values())
+    return {key: rho * weight / whole for key, weight in weights.items()}
+
+
+def most_bins(wanted: Sequence[int]) -> int:
+    """The most bins that a column may have, when the columns could use that many each."""
+    fitting = (most for most in range(MOST_BINS, 2, -1) if sum(min(most, n) for n in wanted) <= ALL_BINS)
+    return next(fitting, 2)
+
+
+def candidates(sizes: Mapping[str, int], target: str | None) -> tuple[list[Columns], list[Columns]]:
+    """The pairs and the triples that may be measured, from each column's number of bins.
+
+    If there are too many pairs, those of columns that stand nearest in the spec are kept. The class comes
+    last in any table that has it.
+    """
+    names = [name for name, size in sizes.items() if size > 1 and name != target]
+    near = (pair for gap in range(1, len(names)) for pair in zip(names, names[gap:], strict=False))
+    pairs: list[Columns] = list(itertools.islice(near, MOST_PAIRS))
+    if target is None or sizes[target] == 1:
+        return pairs, []
+    cells = sum(sizes[first] * sizes[second] for first, second in pairs) * sizes[target]
+    triples = sizes[target] <= TRIPLE_CLASSES and cells <= TRIPLE_CELLS
+    return [*((name, target) for name in names), *pairs], [(*pair, target) for pair in pairs if triples]
