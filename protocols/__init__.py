@@ -14,6 +14,7 @@ from protocols.marginal_tables import Marginals, marginals, noisy_marginals
 from protocols.multiplication import multiply
 from protocols.noisy_opening import noisy_reveal
 from protocols.random_value import random_below
+from protocols.regrouping import Regrouping, noisy_distances, noisy_sums
 from protocols.scalar import scalar_product
 from protocols.sharing import reveal, share
 from protocols.steps.noise import NoisyTable
@@ -38,6 +39,10 @@ class Backend(Protocol):
     @property
     def noisy_reveal(self) -> Callable[..., NoisyTable]: ...
     @property
+    def noisy_sums(self) -> Callable[..., list[NoisyTable]]: ...
+    @property
+    def noisy_distances(self) -> Callable[..., NoisyTable]: ...
+    @property
     def outer_join(self) -> Callable[..., Joined]: ...
 
 
@@ -46,6 +51,7 @@ __all__ = [
     "Joined",
     "Marginals",
     "NoisyTable",
+    "Regrouping",
     "cross_tabulate",
     "equal",
     "exponential_mechanism",
@@ -55,8 +61,10 @@ __all__ = [
     "marginals",
     "multiply",
     "noisy_cross_tabulate",
+    "noisy_distances",
     "noisy_marginals",
     "noisy_reveal",
+    "noisy_sums",
     "outer_join",
     "random_below",
     "reveal",

@@ -7,7 +7,7 @@ import numpy as np
 
 from release.methods.synthetic.exact import Floats, Ints
 from release.methods.synthetic.histogram import Histogram
-from release.spec.domains import Domain, Span, Taxonomy
+from release.spec.domains import Domain, Span
 
 KINSHIP = 3.0  # A category takes a partner this many times as heavy, to stay one level lower in the tree.
 
@@ -40,7 +40,7 @@ def bins_of(histogram: Histogram, counts: Floats, least: float, most: int) -> In
 def ancestors(domain: Domain, starts: Ints) -> Ints:
     """For each level of the tree, the group of each of these positions. A category stays in its lowest."""
     levels, nodes = [np.zeros(len(starts), np.int64)], [domain.root]
-    while isinstance(domain, Taxonomy) and (nodes := _groups_below(domain, nodes)):
+    while not domain.intervals and (nodes := _groups_below(domain, nodes)):
         level = levels[-1].copy()
         for node in nodes:
             level[(node.start <= starts) & (starts < node.stop)] = len(levels) * domain.size + node.start
@@ -48,5 +48,5 @@ def ancestors(domain: Domain, starts: Ints) -> Ints:
     return np.array(levels)
 
 
-def _groups_below(domain: Taxonomy, nodes: list[Span]) -> list[Span]:
+def _groups_below(domain: Domain, nodes: list[Span]) -> list[Span]:
     return [child for node in nodes for child in domain.children(node) if domain.children(child)]

@@ -63,7 +63,7 @@ class Course:
         self.look_at_columns()
         self.make_bins()
         self.look_at_pairs()
-        if self.looks.left:
+        if self.looks.left >= self.rho * plan.LAST_LOOK:
             cells = {name: histogram.starts for name, histogram in self.histograms.items()}
             for name, seen in self._count_cells("last histograms", cells, self.looks.left).items():
                 self.histograms[name] = self.histograms[name].recounted(*seen)
@@ -154,7 +154,7 @@ class Course:
         views, scale = [self._view(table, ERROR_CELLS) for table in tables], self.people / model.ROWS
         expected = [np.bincount(view.cells(rows), minlength=view.size) * scale for view in views]
         noisy, variance = self.looks.errors(
-            views, [np.rint(e).astype(np.int64) for e in expected], rho, number
+            views, np.rint(np.concatenate(expected)).astype(np.int64), rho, number
         )
         return {
             table: Error(

@@ -6,15 +6,17 @@ second follow the first noisy counts: crowded cells are split, and sparse ones p
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from release.methods.synthetic.exact import TINY, Floats, Ints, sums, total
 from release.methods.synthetic.outcome import runs
-from release.spec.domains import Domain, Grid
+from release.spec.domains import Domain
 
 WHOLE_GRID = 128  # A grid this short is first counted position by position.
 EVEN_CELLS = 32  # A longer one starts from this many even cells, and geometric ones.
@@ -40,15 +42,14 @@ class Margin(NamedTuple):
 
 def first_cells(domain: Domain) -> Ints:
     """Even cells, and cells that double away from the low end and from zero, where values pile up."""
-    if not isinstance(domain, Grid):
+    if not (size := domain.intervals):
         count = min(domain.size, FIRST_CATEGORIES)
         return np.arange(count) * domain.size // count
-    size, (low, _, step) = domain.intervals, domain.scaled
     if size <= WHOLE_GRID:
         return np.arange(domain.size)
     starts = {size * i // EVEN_CELLS for i in range(EVEN_CELLS)} | {size - 1, size}
     widths = [0, *(1 << i for i in range((size // EVEN_CELLS).bit_length()))]
-    for origin in 0, min(max(-low // step, 0), size - 1):
+    for origin in 0, min(max(math.floor(domain.zero or 0), 0), size - 1):
         starts |= {origin + sign * width for width in widths for sign in (-1, 1)}
     return np.array(sorted(start for start in starts if 0 <= start < domain.size))
 
@@ -68,10 +69,10 @@ class Histogram:
     @property
     def ordered(self) -> int:
         """How many cells, from the first, hold numbers. A cell for missing ones comes after them."""
-        return int((self.starts < self.domain.intervals).sum()) if isinstance(self.domain, Grid) else 0
+        return int((self.starts < self.domain.intervals).sum())
 
     @property
-    def sparse(self) -> np.typing.NDArray[np.bool_]:
+    def sparse(self) -> NDArray[np.bool_]:
         return self.noisy < SPARSE * np.sqrt(self.variance)
 
     def next_cells(self, people: float, deviation: float) -> Ints:

@@ -6,6 +6,9 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
+from release.spec import Spec
+from release.spec.domains import Branch, Domain, Taxonomy
+
 K = TypeVar("K")
 Columns = tuple[str, ...]
 
@@ -24,6 +27,7 @@ ROUNDS = (
     Round(Fraction(2, 100), Fraction(19, 100)),
     Round(Fraction(2, 100), Fraction(18, 100)),
 )
+LAST_LOOK = Fraction(1, 100)  # Less than this is not worth a third look at the columns.
 TRIPLES = Fraction(1, 100)  # To find, in the last round, pairs that go together otherwise in each class.
 A_TABLE = Fraction(2, 3)  # A round's tables get on average no more than this, over the number of columns.
 
@@ -33,6 +37,28 @@ MOST_PAIRS = 2016  # All those of 64 columns.
 TRIPLE_CLASSES = 4  # With more classes, or more cells in all, no table has three columns.
 TRIPLE_CELLS = 100_000
 _WEIGHT_GRAIN = 16
+
+
+def domains_of(spec: Spec) -> dict[str, Domain]:
+    """Every column of the rows. The class is one more, and comes last."""
+    domains = {column.name: column.domain for column in spec.columns}
+    if spec.class_column is not None:
+        domains[spec.class_column] = Taxonomy([Branch(name) for name in spec.classes])
+    return domains
+
+
+def held_by(spec: Spec, sizes: Mapping[str, int]) -> tuple[dict[str, int], dict[str, int]]:
+    """The sizes of the first party's columns, and of the second's."""
+    first, second = (
+        {column.name: sizes[column.name] for column in spec.owned_by(index)}
+        | {
+            name: size
+            for name, size in sizes.items()
+            if name == spec.class_column and spec.holds_class(index)
+        }
+        for index in (0, 1)
+    )
+    return first, second
 
 
 def split(rho: Fraction, sizes: Mapping[K, float]) -> dict[K, Fraction]:
@@ -62,3 +88,9 @@ def candidates(sizes: Mapping[str, int], target: str | None) -> tuple[list[Colum
     cells = sum(sizes[first] * sizes[second] for first, second in pairs) * sizes[target]
     triples = sizes[target] <= TRIPLE_CLASSES and cells <= TRIPLE_CELLS
     return [*((name, target) for name in names), *pairs], [(*pair, target) for pair in pairs if triples]
+
+
+def counted(pairs: Sequence[Columns], triples: Sequence[Columns]) -> list[Columns]:
+    """The tables to count. A pair whose triple is counted is that triple's sum over the classes."""
+    inside = {triple[:2] for triple in triples}
+    return [*(pair for pair in pairs if pair not in inside), *triples]

@@ -1,0 +1,108 @@
+"""Coarser tables of shared counts: opened with noise, or only their distances from public tables.
+
+Input:   one flat share of counts, as `Marginals.cells` gives, and which of them each table adds up.
+Output:  the tables with Gaussian noise (`noisy_sums`), or each one's distance from a public table, summed
+         over its cells, with Gaussian noise (`noisy_distances`).
+Reveals: those.
+Cost:    `noisy_sums` opens each table. `noisy_distances` takes a comparison and a product for each cell.
+
+Each table must be made of counts of which one person is in at most one. A person then moves one of its cells
+by 1, and its distance by at most 1.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mpc import Party, PlainSide, Share
+from mpc.numbers.fixedpoint import Real, positive
+from protocols.comparison import less_than
+from protocols.multiplication import multiply
+from protocols.noisy_opening import noisy_reveal, plain_noisy_reveal
+from protocols.steps.noise import NoisyTable
+
+Ints = NDArray[np.int64]
+T = TypeVar("T", Share, Ints)
+
+
+class Regrouping(NamedTuple):
+    """A table made from a run of the counts. Each of them goes to one cell."""
+
+    start: int
+    cells: Ints  # For each count from `start` on. The table's cells are numbered from 0.
+
+    @property
+    def size(self) -> int:
+        return int(self.cells.max()) + 1
+
+
+def noisy_sums(
+    party: Party, counts: Share, tables: Sequence[Regrouping], *, rho: Sequence[Real]
+) -> list[NoisyTable]:
+    """The tables, flat. Each costs its own entry of `rho`."""
+    return [
+        noisy_reveal(party, _regrouped(counts, [table]).within(0, counts.high), rho=own)
+        for table, own in zip(tables, rho, strict=True)
+    ]
+
+
+def noisy_distances(
+    party: Party, counts: Share, tables: Sequence[Regrouping], expected: Ints, *, rho: Real
+) -> NoisyTable:
+    """Σ |count − expected| for each table. `expected` has all their cells, end to end. All cost `rho`.
+
+    Replacing a person can move a distance by 2, where it moves a table by √2 only. So each party adds the
+    whole variance and not half, and the partner is held to 4ρ for that, as it is with a table.
+    """
+    gaps = _regrouped(counts, tables).within(0, counts.high) - expected
+    lengths = gaps - 2 * multiply(party, less_than(party, gaps, 0), gaps)
+    distances = _regrouped(lengths.within(0, gaps.bound), [_by_table(tables)])
+    return noisy_reveal(party, distances, rho=positive(rho, "rho") / len(tables), halves=False)
+
+
+def plain_noisy_sums(
+    party: PlainSide, counts: Ints, tables: Sequence[Regrouping], *, rho: Sequence[Real]
+) -> list[NoisyTable]:
+    """`noisy_sums` of exact counts that both parties have, for `protocols.plain`."""
+    return [
+        plain_noisy_reveal(party, _regrouped(counts, [table]), rho=own)
+        for table, own in zip(tables, rho, strict=True)
+    ]
+
+
+def plain_noisy_distances(
+    party: PlainSide, counts: Ints, tables: Sequence[Regrouping], expected: Ints, *, rho: Real
+) -> NoisyTable:
+    """`noisy_distances` of exact counts that both parties have, for `protocols.plain`."""
+    distances = _regrouped(abs(_regrouped(counts, tables) - expected), [_by_table(tables)])
+    return plain_noisy_reveal(party, distances, rho=positive(rho, "rho") / len(tables), halves=False)
+
+
+def _by_table(tables: Sequence[Regrouping]) -> Regrouping:
+    return Regrouping(0, np.repeat(np.arange(len(tables)), [table.size for table in tables]))
+
+
+def _regrouped(counts: T, tables: Sequence[Regrouping]) -> T:
+    """The tables' cells, end to end. It takes no message."""
+    if not tables:
+        raise ValueError("give at least one table")
+    if any(t.start < 0 or t.start + len(t.cells) > len(counts) or t.cells.min() < 0 for t in tables):
+        raise ValueError(f"a table must lie within the {len(counts):,} counts, and number its cells from 0")
+    offsets = np.cumsum([0, *(table.size for table in tables)])
+    sources = np.concatenate([table.start + np.arange(len(table.cells)) for table in tables])
+    cells = np.concatenate([table.cells + offset for table, offset in zip(tables, offsets, strict=False)])
+
+    def added(values: NDArray[Any]) -> NDArray[Any]:
+        found = np.zeros(offsets[-1], values.dtype)
+        np.add.at(found, cells, values[sources])
+        return found
+
+    if not isinstance(counts, Share):
+        return added(counts)
+    most, how = int(np.bincount(cells).max()), np.stack([sources, cells]).astype("<i8").tobytes()
+    low, high = most * min(counts.low, 0), most * max(counts.high, 0)
+    summed = Share(counts.index, added(counts.piece), low, high, most * counts.piece_bound)
+    return summed.made_by(counts.origin, hashlib.sha256(how).hexdigest())

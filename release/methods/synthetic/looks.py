@@ -1,0 +1,115 @@
+"""Every look that synthetic rows take at the data. Each takes its ρ from the ledger, and gives noisy answers.
+
+What to ask follows from earlier answers, so before each look the parties check that they ask the same.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocols import NoisyTable, Regrouping
+from release.methods.synthetic.plan import Columns, counted, held_by
+
+if TYPE_CHECKING:
+    from mpc import Side
+    from protocols import Backend
+    from release.methods.synthetic.exact import Ints
+    from release.methods.synthetic.model import View
+    from release.methods.synthetic.outcome import Grouping
+    from release.privacy.ledger import Block
+    from release.reading.table import Table
+    from release.spec import Spec
+
+
+class Looks:
+    def __init__(self, party: Side, backend: Backend, spec: Spec, table: Table, block: Block) -> None:
+        self._party, self._backend, self._spec, self._block = party, backend, spec, block
+        self._positions, self._present = dict(table.positions), table.present
+        if spec.class_column is not None and spec.holds_class(party.index):
+            self._positions[spec.class_column] = table.classes
+        self._counts: Any = None  # Shared, and never opened as they are.
+        self._sources: dict[Columns, tuple[int, dict[str, int]]] = {}  # Each one's start, and its axes.
+
+    @property
+    def left(self) -> Fraction:
+        return self._block.left
+
+    def histograms(
+        self, step: str, cells: Mapping[str, Grouping], shares: Mapping[str, Fraction]
+    ) -> dict[str, NoisyTable]:
+        """Each column's counts in these cells, at its share of ρ."""
+        self._block.spend(step, sum(shares.values(), Fraction(0)))
+        with self._party.phase("histograms"):
+            tables = self._backend.noisy_marginals(
+                self._party,
+                **self._codes(cells),
+                tables=[(name,) for name in cells],
+                rho=[shares[name] for name in cells],
+            )
+        return dict(zip(cells, tables, strict=True))
+
+    def count(
+        self, bins: Mapping[str, Grouping], pairs: Sequence[Columns], triples: Sequence[Columns]
+    ) -> None:
+        """Count these tables into shares, for the looks below. It opens nothing, and so it is free."""
+        tables, start = counted(pairs, triples), 0
+        with self._party.phase("counting"):
+            found = self._backend.marginals(self._party, **self._codes(bins), tables=tables)
+            self._counts = found.cells(tables)
+        for table in tables:
+            self._sources[table] = self._sources[table[:2]] = start, {name: bins[name].size for name in table}
+            start += math.prod(bins[name].size for name in table)
+
+    def errors(self, views: Sequence[View], expected: Ints, rho: Fraction, round: int) -> NoisyTable:
+        """How far each table is from the counts that the model expects, which are given end to end."""
+        self._block.spend("errors", rho, round)
+        with self._party.phase("selection"):
+            tables = self._regroupings(views, expected)
+            return self._backend.noisy_distances(self._party, self._counts, tables, expected, rho=rho)
+
+    def tables(self, shares: Mapping[View, Fraction], round: int) -> dict[View, NoisyTable]:
+        """The tables themselves, each at its share of ρ."""
+        if not shares:
+            return {}
+        self._block.spend("tables", sum(shares.values(), Fraction(0)), round)
+        with self._party.phase("measuring"):
+            tables = self._regroupings(shares)
+            opened = self._backend.noisy_sums(self._party, self._counts, tables, rho=list(shares.values()))
+        return {
+            view: NoisyTable(counts.reshape(view.shape), variance)
+            for view, (counts, variance) in zip(shares, opened, strict=True)
+        }
+
+    def _codes(self, groupings: Mapping[str, Grouping]) -> dict[str, Any]:
+        agree_on(self._party, "the cells", (part for grouping in groupings.values() for part in grouping))
+        sizes = held_by(self._spec, {name: grouping.size for name, grouping in groupings.items()})
+        own = {
+            name: groupings[name].of(self._positions[name]).astype(np.min_scalar_type(size))
+            for name, size in sizes[self._party.index].items()
+        }
+        return {"columns": own, "sizes": sizes, "present": self._present}
+
+    def _regroupings(self, views: Iterable[View], *more: Ints) -> list[Regrouping]:
+        tables = []
+        for view in views:
+            start, axes = self._sources[view.columns]
+            bins = np.indices(tuple(axes.values())).reshape(len(axes), -1)
+            tables.append(Regrouping(start, view.cells(dict(zip(axes, bins, strict=True)))))
+        starts = np.array([table.start for table in tables])
+        agree_on(self._party, "the tables", [starts, *(table.cells for table in tables), *more])
+        return tables
+
+
+def agree_on(party: Side, what: str, arrays: Iterable[NDArray[Any]]) -> None:
+    """Stop unless the partner has the same whole numbers. They must follow from noisy counts alone."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(array.size.to_bytes(8, "little") + array.astype("<i8").tobytes())
+    party.agree(f"{what} of synthetic rows", digest=digest.hexdigest())
