@@ -51,6 +51,17 @@ def reveal(*, bits: int, count: int = 1) -> Work:
     return EXCHANGE + work.open_sums(count, bits)
 
 
+def unpacking(key: KeySpec, *, count: int) -> Work:
+    """Of that many shared counts, before any arithmetic on them."""
+    return EXCHANGE + _bit_products(key, 1, count)
+
+
+def noisy_distances(key: KeySpec, *, cells: int, bits: int) -> Work:
+    """Roughly, for tables with that many cells in all, whose gaps have `bits` bits."""
+    signs = greater(key, bits=bits, count=cells)
+    return signs + multiply(key, bits=bits + 2 * MASK_BITS, count=cells) + reveal(bits=bits)
+
+
 def equal(key: KeySpec) -> Work:
     return EXCHANGE + same_digest(key)
 

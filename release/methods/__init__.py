@@ -5,6 +5,7 @@ from release.methods.fixed import FixedMethod
 from release.methods.marginal.method import MarginalMethod
 from release.methods.method import Method
 from release.methods.paper import PaperMethod
+from release.methods.synthetic.method import SyntheticMethod
 from release.spec import Spec
 
 __all__ = ["Method", "method_of"]
@@ -14,6 +15,8 @@ def method_of(spec: Spec) -> Method:
     """The one place where a method's name is looked at."""
     if spec.method == "paper":
         return PaperMethod(spec)
+    if spec.method == "synthetic":
+        return SyntheticMethod(spec)
     if all(column.cut is not None for column in spec.columns):
         return FixedMethod(spec)
     return DefaultMethod(spec) if spec.class_owner is None else MarginalMethod(spec)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from protocols import Backend
     from release.methods.course import Course
     from release.methods.outcome import Outcome
+    from release.methods.synthetic.outcome import SyntheticOutcome
     from release.privacy.guarantee import Guarantee, Terms
     from release.reading.table import Table
     from release.spec import Spec
@@ -36,6 +37,7 @@ class Method(ABC):
     spec: Spec
 
     protects_partner: ClassVar[bool] = True
+    publishes_rows: ClassVar[bool] = False  # In place of a table.
     whole_noise: ClassVar[bool] = True  # Whether the noisy counts are whole numbers.
 
     def check(self, rows: int = 0) -> None:
@@ -54,7 +56,7 @@ class Method(ABC):
     def terms(self) -> Terms:
         """What the guarantee must allow for, in the longest run that the spec allows."""
 
-    def compute(self, party: Side, backend: Backend, table: Table) -> Outcome:
+    def compute(self, party: Side, backend: Backend, table: Table) -> Outcome | SyntheticOutcome:
         """One party's side of a release. Row i of both parties' tables is the same person."""
         self.check(len(table))
         ledger = Ledger(as_written(self.spec.epsilon), self.spec.digits)
@@ -65,7 +67,7 @@ class Method(ABC):
     @abstractmethod
     def run(
         self, party: Side, backend: Backend, table: Table, ledger: Ledger, guarantee: Guarantee
-    ) -> Outcome:
+    ) -> Outcome | SyntheticOutcome:
         """Every look at the data takes its budget from the ledger."""
 
     @abstractmethod

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from release.methods.synthetic.exact import Ints
     from release.methods.synthetic.model import View
     from release.methods.synthetic.outcome import Grouping
-    from release.privacy.ledger import Block
+    from release.privacy.ledger import Concentrated
     from release.reading.table import Table
     from release.spec import Spec
 
 
 class Looks:
-    def __init__(self, party: Side, backend: Backend, spec: Spec, table: Table, block: Block) -> None:
+    def __init__(self, party: Side, backend: Backend, spec: Spec, table: Table, block: Concentrated) -> None:
         self._party, self._backend, self._spec, self._block = party, backend, spec, block
         self._positions, self._present = dict(table.positions), table.present
         if spec.class_column is not None and spec.holds_class(party.index):

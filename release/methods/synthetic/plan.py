@@ -68,6 +68,11 @@ def split(rho: Fraction, sizes: Mapping[K, float]) -> dict[K, Fraction]:
     return {key: rho * weight / whole for key, weight in weights.items()}
 
 
+def usual_table(rho: Fraction, columns: int) -> Fraction:
+    """About what a measured table gets of `rho`."""
+    return rho * ROUNDS[0].tables / columns
+
+
 def most_bins(wanted: Sequence[int]) -> int:
     """The most bins that a column may have, when the columns could use that many each."""
     fitting = (most for most in range(MOST_BINS, 2, -1) if sum(min(most, n) for n in wanted) <= ALL_BINS)

@@ -40,7 +40,7 @@ SAMPLING = 0.56  # What sampling alone adds to a table's error, in deviations fo
 SHORTLIST = 3  # After the first round, only this many pairs for each column are looked at again.
 
 
-class Course:
+class Synthesis:
     """One release. `target` is the class's column, if there is one."""
 
     def __init__(
@@ -84,7 +84,7 @@ class Course:
 
     def make_bins(self) -> None:
         counts = self._estimates()
-        least = LEAST_IN_BIN * deviation_at(self.rho * plan.ROUNDS[0].tables / len(self.domains))
+        least = LEAST_IN_BIN * deviation_at(plan.usual_table(self.rho, len(self.domains)))
 
         def binned(most: int) -> dict[str, Ints]:
             return {
