@@ -16,12 +16,15 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
     course = likely_course(spec, rows)
     total = work.total(forecast(spec, course).values())
     seconds = reading_seconds + total.path * work.multiplication_seconds(KeySpec(spec.key_bits, spec.keys))
+    makes_rows = method_of(spec).publishes_rows
     counts = course.cells * spec.class_count
     lan, wan = (duration(seconds + link.seconds(total.bytes, total.rounds)) for link in (work.LAN, work.WAN))
     estimates = [
         ["time", f"{lan} on a LAN; {wan} at {_link(work.WAN)}"],
         ["traffic", f"{size(total.bytes)} in {total.rounds:,} round trips"],
-        ["table", f"{_some(course.cells, 'cell')}; the average count is {rough(rows / counts)}"],
+        ["rows", f"{rough(rows)}, from a model that sees the columns in {rough(sum(course.shape))} bins"]
+        if makes_rows
+        else ["table", f"{_some(course.cells, 'cell')}; the average count is {rough(rows / counts)}"],
         [
             "noise",
             f"±{rough(MARGIN * method_of(spec).noise_sd(course.count_epsilon))} on a count, 95% of the time",
@@ -36,6 +39,8 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
     expect = f"If {partner} holds {shared}, and each side has one core like this machine's, expect about:"
     chooses = any(column.cut is None for column in spec.columns)
     caveat = "\nA run chooses its own table, which may be several times coarser or finer." * chooses
+    if makes_rows:
+        caveat = "\nA run chooses its own bins and tables, so it may take half or twice as long."
     whole = [
         paragraph(
             f"Column {quote(column.name)} can never be split, as its range is one step wide. "

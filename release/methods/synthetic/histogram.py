@@ -118,7 +118,7 @@ class Histogram:
                 pull += step
                 free = free + self.variance * step[groups]
         found = free.clip(TINY)
-        return found * (people / total(found))
+        return np.asarray(found * (people / total(found)))
 
     def _smoothed(self) -> Floats:
         """Counts of numbers, drawn toward a smooth density wherever they are no rougher than noise is."""
