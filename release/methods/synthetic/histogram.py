@@ -23,7 +23,7 @@ EVEN_CELLS = 32  # A longer one starts from this many even cells, and geometric 
 FIRST_CATEGORIES = 512  # More categories than this are first counted in runs of the tree's order.
 MOST_PIECES = 256  # A column's crowded cells are split into about this many pieces at most.
 # These three are in deviations of the noise.
-PIECE = 6.0  # What a piece of a crowded cell should hold.
+PIECE = 5.0  # What a piece of a crowded cell should hold.
 SPARSE = 2.5  # A cell that shows less may well be empty.
 POOL = 2.0  # Sparse cells of numbers are pooled until they show this much.
 FADE = 0.75  # Inside a pool, each cell further from where people are gets this much of the last one's share.
@@ -143,15 +143,15 @@ class Histogram:
     def inside(self) -> tuple[Ints, Floats]:
         """Runs of positions, by their starts, and the share of its cell that each has.
 
-        A pooled cell is shared as the look before suggests. The shares fade with each step away from where
-        people are, so that a long, empty tail does not pull a mean.
+        A pooled cell is shared among the cells before it, by their widths and what they showed. The shares
+        fade with each step away from where people are, so that a long, empty tail does not pull a mean.
         """
         before = self.before or self
         weights = np.where(before.sparse, TINY, 1.0)
         for order in range(1, before.ordered), range(before.ordered - 2, -1, -1):
             for cell in order:
                 weights[cell] = max(weights[cell], FADE * weights[cell - order.step])
-        weights *= 1 + (before.noisy / np.sqrt(before.variance)).clip(0)
+        weights *= np.sqrt(before.widths) * (2 + (before.noisy / np.sqrt(before.variance)).clip(0))
         starts = np.union1d(self.starts, before.starts)
         cells, shares = runs(self.starts).of(starts), weights[runs(before.starts).of(starts)]
         return starts, shares / sums(cells, shares)[cells]
