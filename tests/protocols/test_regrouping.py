@@ -1,0 +1,74 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import protocols
+from mpc import Disagreement, run_plain
+from protocols import Regrouping, plain
+
+SIZES = {"a": 4}, {"x": 3}
+COUNTED = [("a", "x"), ("a",)]
+TABLES = [
+    Regrouping(0, np.arange(12) // 6),
+    Regrouping(0, np.arange(12) % 3),
+    Regrouping(12, np.array([1, 0, 0, 1])),
+]
+EXPECTED = np.array([0, 100, 20, 20, 21, 30, 30])
+EXACT = 10**6  # A ρ whose noise is 0.
+SEEDS = bytes(32), bytes([1]) * 32
+
+
+def sides(seed=0):
+    random = np.random.default_rng(seed)
+    return {"a": random.integers(4, size=60)}, {"x": random.integers(3, size=60)}
+
+
+def job_of(backend, rho, tables=(TABLES, TABLES)):
+    def job(party, columns):
+        party.reseed(SEEDS[party.index])
+        counts = backend.marginals(party, columns, sizes=SIZES, tables=COUNTED).cells(COUNTED)
+        opened = backend.noisy_sums(party, counts, tables[party.index], rho=[rho, 2 * rho, rho])
+        opened.append(backend.noisy_distances(party, counts, TABLES, EXPECTED, rho=rho))
+        return [(table.counts.tolist(), table.variance) for table in opened]
+
+    return job
+
+
+def test_without_noise_the_tables_and_distances_are_exact(both):
+    first, second = sides()
+    a, x = first["a"], second["x"]
+    tables = [np.bincount(codes) for codes in (a // 2, x, np.isin(a, [0, 3]))]
+    distances = [
+        abs(table - own).sum() for table, own in zip(tables, np.split(EXPECTED, [2, 5]), strict=True)
+    ]
+    found = both(job_of(protocols, EXACT), first, second)
+    assert [counts for counts, _ in found] == [*(table.tolist() for table in tables), distances]
+
+
+def test_the_plain_twin_draws_the_same_noise_and_distances_get_it_whole_from_each(both):
+    found = both(job_of(protocols, Fraction(1, 200)), *sides())
+    assert found == run_plain(job_of(plain, Fraction(1, 200)), *sides())[0]
+    # Three distances share ρ, so each party adds a variance of 300.
+    assert [variance for _, variance in found] == pytest.approx([100, 50, 100, 600])
+
+
+def test_messages_have_the_same_sizes_for_other_data(pair):
+    def job(party, columns):
+        job_of(protocols, 1)(party, columns)
+        return party.meter.sizes
+
+    assert pair(job, *sides(0)) == pair(job, *sides(1))
+
+
+def test_parties_that_regroup_differently_open_nothing(pair):
+    other = [Regrouping(0, np.arange(12) % 2), *TABLES[1:]]
+    with pytest.raises(Disagreement):
+        pair(job_of(protocols, 1, (TABLES, other)), *sides())
+
+
+@pytest.mark.parametrize("table", [Regrouping(-1, [0]), Regrouping(3, [0, 1]), Regrouping(0, [-1, 1])])
+def test_a_table_outside_the_counts_is_refused(table):
+    table = table._replace(cells=np.array(table.cells))
+    with pytest.raises(ValueError, match="within the 4 counts"):
+        run_plain(lambda party, _: plain.noisy_sums(party, np.arange(4), [table], rho=[1]), None, None)
