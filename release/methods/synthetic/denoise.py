@@ -6,9 +6,10 @@ import numpy as np
 
 from release.methods.synthetic.exact import Floats, log, total
 
+SLAB=0
 TAILS = 3.0  # A cell departs from what is expected as Student's t does, with this many degrees of freedom.
 SOFT = 0.2  # Even a cell where nobody is expected may depart, as if it held this many deviations of noise.
-KEEP = 0.1  # A cell that looks empty keeps this share of what noise could hide in it.
+KEEP = 0.03  # A cell that looks empty keeps this share of what noise could hide in it.
 _SPREADS = np.ldexp(1.0, np.arange(-10, 12, 2))
 
 
@@ -26,7 +27,15 @@ def denoised(noisy: Floats, variance: float, expected: Floats) -> Floats:
     for _ in range(3):
         trust = prior / (prior + variance)
         doubt = trust * variance
-        found = _with_sums(expected + trust * gap, doubt, expected)
+        found = expected + trust * gap
+        if SLAB:
+            spread = usual + variance
+            odds = np.exp(np.minimum((gap*gap/spread - noisy*noisy/variance + np.log(spread/variance))/2, 30))
+            told = expected*expected/(expected*expected+4*variance); pi = .3
+            for _ in range(4):
+                z = pi*odds/(pi*odds+1-pi); pi = (z*told).sum()/(told.sum()+SLAB)
+            doubt = (1-z)*(doubt+z*found*found)+1e-3*variance; found = (1-z)*found
+        found = _with_sums(found, doubt, expected)
         moved = found - expected
         prior = (TAILS * usual + moved * moved + doubt) / (TAILS + 1)
     return np.asarray(np.maximum(found, KEEP * np.minimum(expected, np.sqrt(doubt))))

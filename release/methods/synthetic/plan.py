@@ -21,11 +21,12 @@ class Round(NamedTuple):
 
 
 FIRST_LOOK = Fraction(10, 100)
-SECOND_LOOK = Fraction(18, 100)
+SECOND_LOOK = Fraction(15, 100)
 ROUNDS = (
-    Round(Fraction(4, 100), Fraction(26, 100)),
-    Round(Fraction(2, 100), Fraction(19, 100)),
-    Round(Fraction(2, 100), Fraction(18, 100)),
+    Round(Fraction(3, 100), Fraction(32, 100)),
+    Round(Fraction(2, 100), Fraction(14, 100)),
+    Round(Fraction(2, 100), Fraction(11, 100)),
+    Round(Fraction(1, 100), Fraction(9, 100)),
 )
 LAST_LOOK = Fraction(1, 100)  # Less than this is not worth a third look at the columns.
 TRIPLES = Fraction(1, 100)  # To find, in the last round, pairs that go together otherwise in each class.
