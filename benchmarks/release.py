@@ -183,7 +183,9 @@ def main() -> None:
                     "rows": rows or "as given",
                     "in common": common or "all",
                     "runs": runs,
-                    "cells": statistics.median_low(Release.load(out).outcome.cut.cells for out in outs),
+                    "cells": statistics.median_low(
+                        Release.load(out).table_for("counting cells").cut.cells for out in outs
+                    ),
                     "seconds": statistics.median(seconds),
                     "E": statistics.median(seconds) / e,
                     "slowest (E)": max(seconds) / e,

@@ -31,7 +31,7 @@ def field(text: str) -> str:
 
 
 def chunks(frame: pd.DataFrame) -> Iterator[bytes]:
-    """A frame of text as CSV, in UTF-8 with `\\n` line ends."""
+    """A frame as CSV, in UTF-8 with `\\n` line ends."""
     yield (",".join(field(str(name)) for name in frame.columns) + "\n").encode()
     for start in range(0, len(frame), _CHUNK_ROWS):
         columns = [_fields(column) for _, column in frame.iloc[start : start + _CHUNK_ROWS].items()]
@@ -42,6 +42,8 @@ def _fields(column: pd.Series[str]) -> list[str]:
     """Each distinct text is escaped once, and a column such as an ID is usually left as it is."""
     codes, distinct = column.factorize()
     texts = list(map(str, distinct.tolist()))
+    if ending := {"f": ".0", "M": " 00:00:00"}.get(column.dtype.kind):  # Whole numbers, and days.
+        texts = [text.removesuffix(ending) for text in texts]
     if _MAY_CHANGE.search("".join(texts)):
         texts = list(map(field, texts))
     texts.append("")  # A missing value has the code -1.

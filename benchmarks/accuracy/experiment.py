@@ -68,7 +68,7 @@ class Data:
         spec = replace(self.spec_at(point), key_bits=KEY_BITS)
         files = self.folder / "first.csv", self.folder / "second.csv"
         release, _ = session.run_local(spec, *files, insecure_key_bits=insecure_key_bits, seeds=seeds)
-        secure, plain = release.outcome, self.simulate(point, seeds)
+        secure, plain = release.table_for("the comparison"), self.simulate(point, seeds)
         return secure, (
             secure.cut == plain.cut
             and np.array_equal(secure.noisy_counts, plain.noisy_counts)

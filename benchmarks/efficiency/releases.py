@@ -39,7 +39,7 @@ def measure(spec: Spec, key: KeySpec, files: tuple[Path, Path]) -> Run:
         release, course = noted_release(party, protocols, spec, file, SEED)
         with tempfile.TemporaryDirectory() as folder, party.phase("writing"):
             release.save(folder)
-        return course, release.outcome.noisy_counts.tobytes(), party.meter
+        return course, release.table_for("timing").noisy_counts.tobytes(), party.meter
 
     both = mpc.run_pair(job, *files, key_bits=key.bits, keys=key.kind, insecure_keys=True)
     (course, noisy, first), (_, _, second) = both
@@ -60,7 +60,7 @@ def simulate(spec: Spec, files: tuple[Path, Path]) -> tuple[Course, bytes]:
     release, course = mpc.run_plain(
         lambda party, file: noted_release(party, plain, spec, file, SEED), *files
     )[0]
-    return course, release.outcome.noisy_counts.tobytes()
+    return course, release.table_for("timing").noisy_counts.tobytes()
 
 
 def extrapolate(spec: Spec, key: KeySpec, course: Course, like: Run) -> Run:

@@ -34,7 +34,7 @@ exit status: 0 done, 1 refused or failed, 2 wrong arguments, 130 interrupted"""
 
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED, PIPE_CLOSED = 130, 141
-_SPELLED = str.maketrans({"ε": "epsilon", "δ": "delta", "±": "+/-"})
+_SPELLED = str.maketrans({"ε": "epsilon", "δ": "delta", "±": "+/-", "×": "x"})
 
 
 class _PrintVersion(argparse.Action):

@@ -61,13 +61,31 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """CA, LA and, if raw training rows were given, BA, on `rows` test rows."""
+class Fit:
+    """How well a model predicts a number. The errors are in its own unit, or in days."""
 
-    ca: Score
-    la: Score
-    ba: Score | None
+    r2: float | None  # None if the test rows all have one value.
+    rmse: float
+    mae: float
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """CA, LA and, if raw training rows were given, BA, on `rows` test rows. The rest is of synthetic rows."""
+
+    ca: Score | Fit | None
+    la: Score | Fit | None
+    ba: Score | Fit | None
     rows: int
+    boosting: Score | Fit | None = None
+    raw_boosting: Score | Fit | None = None
+    pairs: float | None = None
+    triples: float | None = None
+    kolmogorov: float | None = None
+
+    def __repr__(self) -> str:
+        figures = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"Evaluation({', '.join(figures)})"
 
 
 def score_release(
@@ -81,7 +99,7 @@ def score_release(
     cell = cut.codes(positions, len(classes))
     truth = np.bincount(cell * counts.shape[1] + classes, minlength=counts.size).reshape(counts.shape)
     tested = np.flatnonzero(truth.any(axis=1))
-    shares = _predict(features, labels, weights, cell_nodes(cut, tested), counts.shape[1])
+    shares = predict(classifier(), features, labels, weights, cell_nodes(cut, tested), counts.shape[1])
     return Score(shares, truth[tested])
 
 
@@ -95,7 +113,7 @@ def score_raw(
     class_count = int(max(train_classes.max(), classes.max())) + 1
     train = np.column_stack(list(train_positions.values()))
     test = np.column_stack([positions[name] for name in train_positions])
-    shares = _predict(train, train_classes, None, test, class_count)
+    shares = predict(classifier(), train, train_classes, None, test, class_count)
     return Score(shares, np.eye(class_count, dtype=np.int8)[classes])
 
 
@@ -118,10 +136,16 @@ def classifier() -> Any:
     return DecisionTreeClassifier(min_weight_fraction_leaf=LEAST_LEAF, random_state=0)
 
 
-def _predict(
-    features: Indices, labels: Indices, weights: NDArray[Any] | None, test: Indices, class_count: int
+def predict(
+    model: Any,
+    features: Indices,
+    labels: Indices,
+    weights: NDArray[Any] | None,
+    test: Indices,
+    class_count: int,
 ) -> NDArray[np.float64]:
-    tree = classifier().fit(features, labels, sample_weight=weights)
+    """Train `model`, and give the probability of each class for each test row."""
+    model.fit(features, labels, sample_weight=weights)
     shares = np.zeros((len(test), class_count))
-    shares[:, tree.classes_] = tree.predict_proba(test)  # It knows only the classes that it was shown.
+    shares[:, model.classes_] = model.predict_proba(test)  # It knows only the classes that it was shown.
     return shares

@@ -5,29 +5,42 @@ from pathlib import Path
 
 from release.errors import UserError
 from release.methods.outcome import Outcome
+from release.methods.synthetic.outcome import SyntheticOutcome
 from release.published import counts, manifest, report
+from release.published.synthetic import rows
 from release.spec import Spec
 
-COUNTS, MANIFEST, REPORT = "release.csv", "release.json", "report.html"
+COUNTS, ROWS, MANIFEST, REPORT = "release.csv", "rows.csv", "release.json", "report.html"
 
 
-def encode(spec: Spec, outcome: Outcome, program: str | None) -> dict[str, bytes]:
+def encode(spec: Spec, outcome: Outcome | SyntheticOutcome, program: str | None) -> dict[str, bytes]:
     """Each file's bytes, by name. The manifest is last, so a folder that has it is whole."""
-    return {
-        COUNTS: counts.encode(spec, outcome),
+    if isinstance(outcome, SyntheticOutcome):
+        files = {ROWS: rows.encode(spec, outcome.positions)}
+    else:
+        files = {COUNTS: counts.encode(spec, outcome)}
+    return files | {
         REPORT: report.render(spec, outcome, program).encode(),
         MANIFEST: manifest.encode(spec, outcome, program),
     }
 
 
-def read(folder: str | os.PathLike[str]) -> tuple[Spec, Outcome, str | None]:
+def read(folder: str | os.PathLike[str]) -> tuple[Spec, Outcome | SyntheticOutcome, str | None]:
     """What `encode` was given. The path of a file in the folder does as well."""
     home = Path(folder)
-    if home.is_file() and home.name in (COUNTS, MANIFEST, REPORT):
+    if home.is_file() and home.name in (COUNTS, ROWS, MANIFEST, REPORT):
         home = home.parent
     if not (home / MANIFEST).is_file():
         raise UserError(f"{folder} is not the folder of a release: there is no {home / MANIFEST}")
-    stored, spec, cut = manifest.read(home / MANIFEST)
-    whole, noisy = counts.read(home / COUNTS, spec, cut)
-    outcome = Outcome(cut, noisy, whole, stored.spends(), stored.guarantee, stored.noise_sd, stored.settings)
+    stored, spec = manifest.read(home / MANIFEST)
+    outcome: Outcome | SyntheticOutcome
+    if isinstance(stored, manifest.RowsManifest):
+        marginals, positions = stored.checked_marginals(spec), rows.read(home / ROWS, spec, stored.rows)
+        outcome = SyntheticOutcome(positions, marginals, stored.spends(), stored.guarantee, stored.settings)
+    else:
+        cut = stored.checked_cut(spec)
+        whole, noisy = counts.read(home / COUNTS, spec, cut)
+        outcome = Outcome(
+            cut, noisy, whole, stored.spends(), stored.guarantee, stored.noise_sd, stored.settings
+        )
     return spec, outcome, stored.program

@@ -1,18 +1,24 @@
-"""release.json: what a release means. With release.csv, it is all that a later program needs to read one."""
+"""release.json: what a release means. With its CSV file, it is all that a later program needs to read one."""
 
 import json
+import math
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 
 from release.errors import UserError
+from release.methods import method_of
 from release.methods.cut import Cut
 from release.methods.outcome import Outcome
+from release.methods.synthetic.outcome import Grouping, Marginal, SyntheticOutcome
+from release.methods.synthetic.plan import domains_of
 from release.privacy.guarantee import Guarantee
 from release.privacy.ledger import Spend, as_written
+from release.published.synthetic import rows
 from release.spec import Spec, parse_spec
 from release.spec.domains import Domain, Span
 from release.text import quote, read_text
@@ -20,15 +26,14 @@ from release.text import quote, read_text
 FORMAT, VERSION = "distdiffgen release", 2
 MOST_BYTES = 2**30
 
+Count = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]
+Index = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+Deviation = Annotated[float, msgspec.Meta(ge=0)]
+
 
 class Heading(msgspec.Struct):
     format: str
     version: int
-
-
-class Node(msgspec.Struct):
-    label: str
-    positions: tuple[int, int]
 
 
 class Step(msgspec.Struct, omit_defaults=True):
@@ -38,15 +43,11 @@ class Step(msgspec.Struct, omit_defaults=True):
 
 
 class Manifest(Heading, kw_only=True, omit_defaults=True):
-    """Version 2 adds `program`, `rho`, and keys to the spec."""
+    """Version 2 adds `program`, `rho`, keys to the spec, and synthetic rows."""
 
     program: str | None = None
     guarantee: Guarantee
     budget: list[Step]
-    noise_sd: float
-    settings: dict[str, Any]
-    cut: dict[str, list[Node]]
-    spec: dict[str, Any]
 
     def spends(self) -> list[Spend]:
         return [
@@ -55,33 +56,78 @@ class Manifest(Heading, kw_only=True, omit_defaults=True):
         ]
 
 
-def encode(spec: Spec, outcome: Outcome, program: str | None) -> bytes:
-    """Public values alone: no row count, byte count, time or host."""
-    cut = {
-        column.name: [Node(column.domain.label(span), span) for span in outcome.cut.nodes[column.name]]
-        for column in spec.columns
-    }
-    manifest = Manifest(
-        format=FORMAT,
-        version=VERSION if program else 1,  # A release that was loaded from version 1 stays as it was.
-        program=program,
-        guarantee=outcome.guarantee,
-        budget=[
+class _WithSpec(msgspec.Struct):
+    spec: dict[str, Any]
+
+
+class Node(msgspec.Struct):
+    label: str
+    positions: tuple[int, int]
+
+
+class TableManifest(Manifest, kw_only=True):
+    noise_sd: Deviation
+    settings: dict[str, Any]
+    cut: dict[str, list[Node]]
+    spec: dict[str, Any]
+
+    def checked_cut(self, spec: Spec) -> Cut:
+        return Cut({each.name: _spans(each.name, each.domain, self.cut) for each in spec.columns})
+
+
+class Axis(msgspec.Struct):
+    column: str
+    starts: list[Index]
+    groups: list[Index]
+
+
+class Measurement(msgspec.Struct):
+    axes: list[Axis]
+    noise_sd: Deviation
+    noisy_counts: list[Count]
+
+
+class RowsManifest(Manifest, kw_only=True):
+    settings: dict[str, Any]
+    rows: Index
+    spec: dict[str, Any]
+    marginals: list[Measurement]
+
+    def checked_marginals(self, spec: Spec) -> list[Marginal]:
+        domains = domains_of(spec)
+        return [_marginal(each, domains, number) for number, each in enumerate(self.marginals, 1)]
+
+
+def encode(spec: Spec, outcome: Outcome | SyntheticOutcome, program: str | None) -> bytes:
+    """Public values alone: no exact row count, byte count, time or host."""
+    common: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION if program else 1,  # A release that was loaded from version 1 stays as it was.
+        "program": program,
+        "guarantee": outcome.guarantee,
+        "budget": [
             Step(each.label, float(each.epsilon), None if each.rho is None else float(each.rho))
             for each in outcome.ledger
         ],
-        noise_sd=outcome.noise_sd,
-        settings=outcome.settings,
-        cut=cut,
-        spec=spec.to_dict(),
-    )
+        "settings": outcome.settings,
+        "spec": spec.to_dict(),
+    }
+    manifest: Manifest
+    if isinstance(outcome, SyntheticOutcome):
+        marginals = list(map(_measurement, outcome.marginals))
+        manifest = RowsManifest(**common, rows=rows.count(outcome.positions), marginals=marginals)
+    else:
+        cut = {
+            column.name: [Node(column.domain.label(span), span) for span in outcome.cut.nodes[column.name]]
+            for column in spec.columns
+        }
+        manifest = TableManifest(**common, noise_sd=outcome.noise_sd, cut=cut)
     # The standard library writes a float as its repr, which no platform or version changes.
     plain = msgspec.to_builtins(manifest, enc_hook=_number)
     return (json.dumps(plain, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
-def read(path: Path) -> tuple[Manifest, Spec, Cut]:
-    """The file's contents, with its spec and cut checked against each other."""
+def read(path: Path) -> tuple[TableManifest | RowsManifest, Spec]:
     text = read_text(path, MOST_BYTES)
     try:
         heading = msgspec.json.decode(text, type=Heading)
@@ -90,14 +136,14 @@ def read(path: Path) -> tuple[Manifest, Spec, Cut]:
                 f"this program reads up to version {VERSION} of {quote(FORMAT)}, and this is version "
                 f"{heading.version} of {quote(heading.format)}: upgrade distdiffgen"
             )
-        manifest = msgspec.json.decode(text, type=Manifest)
-        spec = parse_spec(manifest.spec)
-        nodes = {each.name: _spans(each.name, each.domain, manifest.cut) for each in spec.columns}
+        spec = parse_spec(msgspec.json.decode(text, type=_WithSpec).spec)
+        if method_of(spec).publishes_rows:
+            return msgspec.json.decode(text, type=RowsManifest), spec
+        return msgspec.json.decode(text, type=TableManifest), spec
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{path} is damaged, or is not a release: {error}") from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    return manifest, spec, Cut(nodes)
 
 
 def _number(value: object) -> float:
@@ -118,4 +164,33 @@ def _spans(name: str, domain: Domain, cut: dict[str, list[Node]]) -> tuple[Span,
             return spans
     except KeyError:
         pass  # These positions are no node of the taxonomy.
-    raise UserError(f"the cut of {quote(name)} does not fit that column's domain")
+    raise UserError(f"in release.json, the cut of {quote(name)} does not fit that column's domain")
+
+
+def _measurement(marginal: Marginal) -> Measurement:
+    axes = [
+        Axis(name, each.starts.tolist(), each.groups.tolist())
+        for name, each in zip(marginal.columns, marginal.groupings, strict=True)
+    ]
+    return Measurement(axes, float(marginal.noise_sd), marginal.noisy_counts.ravel().tolist())
+
+
+def _marginal(stored: Measurement, domains: dict[str, Domain], number: int) -> Marginal:
+    def fits(axis: Axis) -> bool:
+        return (
+            axis.column in domains
+            and axis.starts[:1] == [0]
+            and all(start < stop for start, stop in pairwise([*axis.starts, domains[axis.column].size]))
+            and len(axis.groups) == len(axis.starts)
+            and max(axis.groups) + 1 == len(set(axis.groups))
+        )
+
+    columns, shape = (
+        tuple(each.column for each in stored.axes),
+        [len(set(each.groups)) for each in stored.axes],
+    )
+    is_whole = len(set(columns)) == len(columns) and math.prod(shape) == len(stored.noisy_counts)
+    if not is_whole or not all(map(fits, stored.axes)):
+        raise UserError(f"in release.json, marginal {number} does not fit the spec's columns")
+    groupings = tuple(Grouping(np.array(each.starts), np.array(each.groups)) for each in stored.axes)
+    return Marginal(columns, groupings, np.array(stored.noisy_counts).reshape(shape), stored.noise_sd)

@@ -23,6 +23,11 @@ def margin(noise_sd: float, terms: int = 1) -> int:
     return int(reach(noise_sd, terms) + _ROUND_UP)
 
 
+def gaussian_margins(noise_sd: NDArray[np.float64]) -> NDArray[np.float64]:
+    """In whole people, for each of these deviations."""
+    return np.floor(_GAUSSIAN * noise_sd + _ROUND_UP)
+
+
 def head_count(outcome: Outcome) -> tuple[int, int]:
     """How many people the noisy counts add up to, and the margin of that."""
     noisy = whole_counts(outcome)

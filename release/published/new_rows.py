@@ -85,6 +85,12 @@ def read_raw(
     return classes, {column.name: both[column.name] for column in spec.columns}
 
 
+def read_whole(rows: Source | Sequence[Source], spec: Spec, options: FileOptions) -> dict[str, Positions]:
+    """As `read_raw`, with the class as one more column."""
+    classes, positions = read_raw(rows, spec, options)
+    return positions | ({spec.class_column: classes} if spec.class_column else {})
+
+
 def features(rows: NewRows, cut: Cut) -> pd.DataFrame:
     """Each attribute's place in the cut."""
     import pandas as pd

@@ -22,7 +22,8 @@ def with_cut_of(spec: Spec, earlier: Earlier | None) -> Spec:
     if not isinstance(earlier, Release | str | os.PathLike):
         raise UserError(f"`like` is a Release or its folder's path, not a {type(earlier).__name__}")
     release = earlier if isinstance(earlier, Release) else Release.load(earlier)
-    cut, domains = release.outcome.cut.nodes, {column.name: column.domain for column in release.spec.columns}
+    cut = release.table_for("`like`").cut.nodes
+    domains = {column.name: column.domain for column in release.spec.columns}
     names = [column.name for column in spec.columns]
     try:
         if added := [name for name in names if name not in cut]:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from decimal import Context, Decimal
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from release.published.report import table
+from release.methods.synthetic.outcome import SyntheticOutcome
+from release.published.report import synthetic, table
 
 if TYPE_CHECKING:
     from release.methods.outcome import Outcome
@@ -36,14 +37,18 @@ PAGE = """\
 """
 
 
-def render(spec: Spec, outcome: Outcome, program: str | None) -> str:
+def render(spec: Spec, outcome: Outcome | SyntheticOutcome, program: str | None) -> str:
     """The page. Every text that came from a spec is escaped where it is put in."""
-    origin = f"A private table from {spec.parties[0]} and {spec.parties[1]}"
+    # The two modules have the same functions, each for its own kind of outcome.
+    kind: Any = synthetic if isinstance(outcome, SyntheticOutcome) else table
+    origin = f"{kind.NOUN} from {spec.parties[0]} and {spec.parties[1]}"
+    figures = {"privacy budget": f"ε = {outcome.guarantee.epsilon:g}", **kind.figures(spec, outcome)}
     sections = [
         [f'<p class="soft">{escape(origin)}</p>'] if spec.title else [],
-        table.summary(spec, outcome),
+        ['<div class="figures">', *(f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())],
+        ["</div>", f"<p>{kind.introduction(spec)}</p>"],
         _guarantee(outcome.guarantee),
-        table.details(spec, outcome),
+        kind.details(spec, outcome),
         _budget(spec, outcome.ledger),
         [f'<p class="soft">Made with {escape(program)}.</p>'] if program else [],
     ]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # A page is for reading: past these, it says how much more there is, and release.csv has it all.
 CELLS_OPEN, CELLS_SHOWN, CLASSES_SHOWN = 40, 1000, 6
+NOUN = "A private table"
 SWAMPED = 0.5  # A share with this margin could as well be any other, and is not shown.
 
 
@@ -79,23 +80,22 @@ class _Shares:
         return shares
 
 
-def summary(spec: Spec, outcome: Outcome) -> Iterator[str]:
+def figures(spec: Spec, outcome: Outcome) -> dict[str, str]:
     split = sum(len(nodes) > 1 for nodes in outcome.cut.nodes.values())
-    figures = {
-        "privacy budget": f"ε = {outcome.guarantee.epsilon:g}",
+    return {
         "people, estimated": "{:,} <small>±{:,}</small>".format(*head_count(outcome)),
         "cells" if outcome.cut.cells > 1 else "cell": f"{outcome.cut.cells:,}",
         "columns split": f"{split} of {len(spec.columns)}",
         "noise on a count": f"±{margin(outcome.noise_sd):,}",
     }
-    yield '<div class="figures">'
-    yield from (f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
-    yield "</div>"
+
+
+def introduction(spec: Spec) -> str:
     counted = f"each cell by <b>{escape(spec.class_column)}</b>" if spec.class_column else "each cell"
-    yield (
-        f"<p>The table, <code>release.csv</code>, groups people into cells and counts {counted}. Every count "
+    return (
+        f"The table, <code>release.csv</code>, groups people into cells and counts {counted}. Every count "
         "has random noise in it. A ± on this page is a margin that the noise stays within about 19 times in "
-        "20.</p>"
+        "20."
     )
 
 
