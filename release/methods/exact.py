@@ -30,6 +30,19 @@ def total(values: Floats, axis: int | None = None) -> Any:
     return values.cumsum(axis).take(-1, axis)
 
 
+def sums(labels: Ints, values: Floats, count: int = 0) -> Floats:
+    """The sum of the values that have each label."""
+    return np.asarray(np.bincount(labels.ravel(), values.ravel(), count), np.float64)
+
+
+def exp(values: Floats) -> Floats:
+    """e to these powers, to three digits, as (1 + x / n)ⁿ. They are first held between −30 and 30."""
+    found = 1 + values.clip(-30, 30) / (1 << 20)
+    for _ in range(20):
+        found = found * found
+    return found
+
+
 def log(values: Floats) -> Floats:
     """The natural logarithm, to five decimals, from the series of artanh."""
     mantissa, exponent = np.frexp(values)

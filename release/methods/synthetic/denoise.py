@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from release.methods.synthetic.exact import Floats, log, total
+from release.methods.exact import Floats, exp, log, total
 
-SLAB=0
 TAILS = 3.0  # A cell departs from what is expected as Student's t does, with this many degrees of freedom.
 SOFT = 0.2  # Even a cell where nobody is expected may depart, as if it held this many deviations of noise.
 KEEP = 0.03  # A cell that looks empty keeps this share of what noise could hide in it.
+_LEAST_DOUBT = 1e-3  # As a share of the noise's variance.
 _SPREADS = np.ldexp(1.0, np.arange(-10, 12, 2))
 
 
@@ -24,21 +24,31 @@ def denoised(noisy: Floats, variance: float, expected: Floats) -> Floats:
     spreads = _SPREADS[:, None] * scale.ravel() + variance
     surprise = total(log(spreads) + (gap * gap).ravel() / spreads, 1)
     prior = usual = _SPREADS[np.argmin(surprise)] * scale
+    empty = _emptiness(noisy, variance, expected, usual + variance)
     for _ in range(3):
         trust = prior / (prior + variance)
         doubt = trust * variance
         found = expected + trust * gap
-        if SLAB:
-            spread = usual + variance
-            odds = np.exp(np.minimum((gap*gap/spread - noisy*noisy/variance + np.log(spread/variance))/2, 30))
-            told = expected*expected/(expected*expected+4*variance); pi = .3
-            for _ in range(4):
-                z = pi*odds/(pi*odds+1-pi); pi = (z*told).sum()/(told.sum()+SLAB)
-            doubt = (1-z)*(doubt+z*found*found)+1e-3*variance; found = (1-z)*found
-        found = _with_sums(found, doubt, expected)
+        doubt = (1 - empty) * (doubt + empty * found * found) + _LEAST_DOUBT * variance
+        found = _with_sums((1 - empty) * found, doubt, expected)
         moved = found - expected
         prior = (TAILS * usual + moved * moved + doubt) / (TAILS + 1)
     return np.asarray(np.maximum(found, KEEP * np.minimum(expected, np.sqrt(doubt))))
+
+
+def _emptiness(noisy: Floats, variance: float, expected: Floats, spread: Floats) -> Floats:
+    """The chance that each cell is one where nobody can be, such as a child's pension.
+
+    How common such cells are is learned, by expectation maximization, from those where the noise is too
+    small to hide what was expected. `spread` is the variance of a count that is not of that kind.
+    """
+    gap, square = noisy - expected, expected * expected
+    odds = exp((gap * gap / spread - noisy * noisy / variance + log(spread / variance)) / 2)
+    telling, share = square / (square + 4 * variance), 0.3
+    for _ in range(4):
+        chance = share * odds / (share * odds + 1 - share)
+        share = total(chance * telling) / (total(telling) + 2)
+    return np.asarray(chance)
 
 
 def _with_sums(free: Floats, doubt: Floats, model: Floats) -> Floats:

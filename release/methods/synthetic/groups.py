@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from release.methods.exact import TINY, Floats, Ints, sums, total
 from release.methods.synthetic.bins import ancestors
-from release.methods.synthetic.exact import TINY, Floats, Ints, sums, total
 from release.methods.synthetic.histogram import Histogram
 
 # How much of the differences among bins is each one's own, beside 1 for the order or the tree.

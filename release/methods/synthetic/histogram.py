@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from release.methods.synthetic.exact import TINY, Floats, Ints, sums, total
+from release.methods.exact import TINY, Floats, Ints, sums, total
 from release.methods.synthetic.outcome import runs
 from release.spec.domains import Domain
 

@@ -20,7 +20,7 @@ from release.methods.synthetic.plan import Columns, counted, held_by
 if TYPE_CHECKING:
     from mpc import Side
     from protocols import Backend
-    from release.methods.synthetic.exact import Ints
+    from release.methods.exact import Ints
     from release.methods.synthetic.model import View
     from release.methods.synthetic.outcome import Grouping
     from release.privacy.ledger import Concentrated
@@ -28,7 +28,33 @@ if TYPE_CHECKING:
     from release.spec import Spec
 
 
+def open_histograms(
+    party: Side, backend: Backend, codes: Mapping[str, Any], shares: Mapping[str, Fraction]
+) -> dict[str, NoisyTable]:
+    """A person is in one cell of each column, so each costs its share."""
+    tables = backend.noisy_marginals(
+        party, **codes, tables=[(name,) for name in shares], rho=list(shares.values())
+    )
+    return dict(zip(shares, tables, strict=True))
+
+
+def open_errors(
+    party: Side, backend: Backend, counts: Any, tables: Sequence[Regrouping], expected: Ints, rho: Fraction
+) -> NoisyTable:
+    """A person moves each table's error by 1 at most, as `expected` follows from earlier answers alone."""
+    return backend.noisy_distances(party, counts, tables, expected, rho=rho)
+
+
+def open_tables(
+    party: Side, backend: Backend, counts: Any, tables: Sequence[Regrouping], shares: Sequence[Fraction]
+) -> list[NoisyTable]:
+    """A person is in one cell of each table, so each costs its share."""
+    return backend.noisy_sums(party, counts, tables, rho=shares)
+
+
 class Looks:
+    """Holds one party's rows, and its shares of the counts, so that the algorithm does not."""
+
     def __init__(self, party: Side, backend: Backend, spec: Spec, table: Table, block: Concentrated) -> None:
         self._party, self._backend, self._spec, self._block = party, backend, spec, block
         self._positions, self._present = dict(table.positions), table.present
@@ -47,13 +73,7 @@ class Looks:
         """Each column's counts in these cells, at its share of ρ."""
         self._block.spend(step, sum(shares.values(), Fraction(0)))
         with self._party.phase("histograms"):
-            tables = self._backend.noisy_marginals(
-                self._party,
-                **self._codes(cells),
-                tables=[(name,) for name in cells],
-                rho=[shares[name] for name in cells],
-            )
-        return dict(zip(cells, tables, strict=True))
+            return open_histograms(self._party, self._backend, self._codes(cells), shares)
 
     def count(
         self, bins: Mapping[str, Grouping], pairs: Sequence[Columns], triples: Sequence[Columns]
@@ -67,12 +87,14 @@ class Looks:
             self._sources[table] = self._sources[table[:2]] = start, {name: bins[name].size for name in table}
             start += math.prod(bins[name].size for name in table)
 
-    def errors(self, views: Sequence[View], expected: Ints, rho: Fraction, round: int) -> NoisyTable:
+    def errors(
+        self, step: str, views: Sequence[View], expected: Ints, rho: Fraction, round: int
+    ) -> NoisyTable:
         """How far each table is from the counts that the model expects, which are given end to end."""
-        self._block.spend("errors", rho, round)
+        self._block.spend(step, rho, round)
         with self._party.phase("selection"):
             tables = self._regroupings(views, expected)
-            return self._backend.noisy_distances(self._party, self._counts, tables, expected, rho=rho)
+            return open_errors(self._party, self._backend, self._counts, tables, expected, rho)
 
     def tables(self, shares: Mapping[View, Fraction], round: int) -> dict[View, NoisyTable]:
         """The tables themselves, each at its share of ρ."""
@@ -81,7 +103,7 @@ class Looks:
         self._block.spend("tables", sum(shares.values(), Fraction(0)), round)
         with self._party.phase("measuring"):
             tables = self._regroupings(shares)
-            opened = self._backend.noisy_sums(self._party, self._counts, tables, rho=list(shares.values()))
+            opened = open_tables(self._party, self._backend, self._counts, tables, list(shares.values()))
         return {
             view: NoisyTable(counts.reshape(view.shape), variance)
             for view, (counts, variance) in zip(shares, opened, strict=True)

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.numbers.randomness import Stream
+from release.methods.exact import TINY, Floats, Ints, sums, total
 from release.methods.synthetic.denoise import denoised
 from release.methods.synthetic.draw import draw, public_dice
-from release.methods.synthetic.exact import TINY, Floats, Ints, sums, total
 
 ROWS = 1 << 14  # That the fit runs on.
 SWEEPS = 6  # Over a column's tables.

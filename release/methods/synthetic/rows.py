@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from release.methods.exact import Floats, Ints
 from release.methods.synthetic.draw import public_dice, uniform
-from release.methods.synthetic.exact import Floats, Ints
 from release.methods.synthetic.histogram import Histogram
 from release.methods.synthetic.model import Rows, Step
 from release.methods.synthetic.outcome import runs

@@ -18,10 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from release import limits
+from release.methods.exact import Floats, Ints, sums, total
 from release.methods.synthetic import model, plan
 from release.methods.synthetic.bins import bins_of
 from release.methods.synthetic.choice import Error, choose, deviation_at
-from release.methods.synthetic.exact import Floats, Ints, sums, total
 from release.methods.synthetic.groups import Ladder, coarsened, ladder_of
 from release.methods.synthetic.histogram import Histogram, Margin, first_cells
 from release.methods.synthetic.model import Measured, Rows, Step, View
@@ -109,9 +109,10 @@ class Synthesis:
             if not pairs and not triples:
                 break
             _, rows = self._fit(self._estimates(), again=False)
-            errors = self._errors(pairs, rows, self.rho * shares.errors, number)
+            errors = self._errors("errors of pairs", pairs, rows, self.rho * shares.errors, number)
             if not later:
-                for triple, error in self._errors(triples, rows, self.rho * plan.TRIPLES, number).items():
+                found = self._errors("errors of triples", triples, rows, self.rho * plan.TRIPLES, number)
+                for triple, error in found.items():  # Part of a triple's error is that of its pair.
                     of_pair = max(errors[triple[:2]].size, 0) if triple[:2] in errors else 0
                     errors[triple] = error._replace(size=error.size - of_pair / 2)
             kept = self.rho * sum((each.errors for each in later), plan.TRIPLES if later else Fraction(0))
@@ -147,14 +148,14 @@ class Synthesis:
         return {name: (counts.astype(float), variance) for name, (counts, variance) in tables.items()}
 
     def _errors(
-        self, tables: Sequence[Columns], rows: Rows, rho: Fraction, number: int
+        self, step: str, tables: Sequence[Columns], rows: Rows, rho: Fraction, number: int
     ) -> dict[Columns, Error]:
         if not tables:
             return {}
         views, scale = [self._view(table, ERROR_CELLS) for table in tables], self.people / model.ROWS
         expected = [np.bincount(view.cells(rows), minlength=view.size) * scale for view in views]
         noisy, variance = self.looks.errors(
-            views, np.rint(np.concatenate(expected)).astype(np.int64), rho, number
+            step, views, np.rint(np.concatenate(expected)).astype(np.int64), rho, number
         )
         return {
             table: Error(

@@ -16,11 +16,11 @@ from protocols import plain
 from release import UserError, limits, parse_spec
 from release.forecast import forecast, likely_course
 from release.methods import method_of, synthetic
+from release.methods.exact import exp, log
 from release.methods.simulation import simulate_tables
 from release.methods.synthetic import model, plan, rows, synthesis
 from release.methods.synthetic.choice import CLASS_WEIGHT
 from release.methods.synthetic.draw import draw, public_dice
-from release.methods.synthetic.exact import log
 from release.methods.synthetic.method import LEAST_EPSILON
 from release.privacy.concentrated import rho_for
 from release.reading.table import Table
@@ -109,7 +109,7 @@ def test_rows_keep_distributions_means_and_relations(example):
     real, fake = (at["claims"][at["claims"] < 50000].mean() for at in (people, made))
     assert fake == pytest.approx(real, rel=0.15)  # Even draws from the range would give 150 times as much.
     assert np.mean(made["job"] == made["age"] // 16) == pytest.approx(0.8, abs=0.05)
-    assert np.mean(made["y"] == made["coin"] ^ made["side"]) > 0.97
+    assert np.mean(made["y"] == made["coin"] ^ made["side"]) > 0.99
     assert abs(np.corrcoef(made["age"], made["coin"])[0, 1]) < 0.03
     assert abs(np.corrcoef(made["age"], np.arange(len(made["age"])))[0, 1]) < 0.03
 
@@ -193,8 +193,8 @@ def test_parties_whose_fits_differ_stop_before_the_next_look(monkeypatch):
     spec, opened = spec_of(columns=SMALL), []
     errors = synthetic.looks.Looks.errors
 
-    def skewed(looks, views, expected, *rest):
-        opened.append(errors(looks, views, expected + looks._party.index, *rest))
+    def skewed(looks, step, views, expected, *rest):
+        opened.append(errors(looks, step, views, expected + looks._party.index, *rest))
 
     monkeypatch.setattr(synthetic.looks.Looks, "errors", skewed)
     with pytest.raises(Disagreement, match="tables of synthetic rows"):
@@ -286,6 +286,8 @@ def test_balanced_draws_have_less_than_half_the_error_of_independent_ones():
     assert error(draw(dice, chances, keys)) < error(draw(dice, chances, [])) / 2
 
 
-def test_the_logarithm_is_right_to_five_decimals():
+def test_the_logarithm_and_the_exponential_are_as_close_as_they_say():
+    powers = np.linspace(-30, 30, 999)
+    assert exp(powers) == pytest.approx(np.exp(powers), rel=1e-3, abs=0)
     values = np.geomspace(1e-9, 1e18, 999)
     assert log(values) == pytest.approx(np.log(values), abs=1e-5)
