@@ -1,0 +1,1 @@
+"""Synthetic rows: their accuracy beside central AIM, and their time."""
