@@ -28,7 +28,7 @@ def distance(spec: Spec, real: Rows, synthetic: Rows, order: int) -> float | Non
     if len(domains) < order:
         return None
     both = {
-        name: _binned(each, np.concatenate([real[name], synthetic[name]])) for name, each in domains.items()
+        name: binned(each, np.concatenate([real[name], synthetic[name]])) for name, each in domains.items()
     }
     sizes = {name: int(codes.max()) + 1 for name, codes in both.items()}
     split = len(real[next(iter(domains))])
@@ -51,7 +51,7 @@ def distance(spec: Spec, real: Rows, synthetic: Rows, order: int) -> float | Non
     return float(np.mean(list(map(apart, marginals))))
 
 
-def _binned(domain: Domain, positions: Indices) -> Indices:
+def binned(domain: Domain, positions: Indices) -> Indices:
     """Missing values come after the last bin."""
     wide = positions.astype(np.int64)
     return wide * BINS // domain.intervals if domain.intervals > BINS else wide
