@@ -13,6 +13,7 @@ from release.errors import UserError
 from release.methods.cut import Indices
 from release.methods.synthetic.plan import domains_of
 from release.published.cells import categorical
+from release.reading.problems import SettingNeeded
 from release.reading.table import Positions, read_rows
 from release.spec import Column, Spec
 from release.spec.domains import Domain
@@ -46,7 +47,12 @@ def read(path: Path, spec: Spec, rows: int) -> dict[str, Positions]:
     if not rows:
         return {name: np.empty(0, np.int32) for name in domains}
     columns = tuple(_as_written(name, domain) for name, domain in domains.items())
-    positions = read_rows(path, replace(spec, columns=columns), False, FileSettings(decimal="."))[2]
+    try:
+        positions = read_rows(path, replace(spec, columns=columns), False, FileSettings(decimal="."))[2]
+    except SettingNeeded:  # Loading a release takes no settings.
+        raise UserError(
+            f"{path} has been saved with other headings, dates or encoding: use the original"
+        ) from None
     if count(positions) != rows:
         raise UserError(
             f"{path} has been changed: it should have {rows:,} rows, and has {count(positions):,}"

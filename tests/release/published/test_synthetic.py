@@ -94,6 +94,13 @@ def test_a_damaged_release_is_refused(tmp_path, change, message):
         Release.load(path)
 
 
+def test_rows_that_a_spreadsheet_made_ambiguous_are_refused(tmp_path):
+    path = shutil.copytree(STORED, tmp_path / "release") / "rows.csv"
+    path.write_text(path.read_text().replace("2000-10-01", "01/10/2000"))
+    with pytest.raises(UserError, match="use the original"):
+        Release.load(path)
+
+
 def test_the_marginals_have_labels_and_margins(stored):
     assert stored.marginals()[1].to_numpy().tolist() == [
         ["Nurse | Pilot", "Y", 1, 4],
