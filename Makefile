@@ -29,6 +29,7 @@ reproduce: .venv/.installed-dev peers
 	$(call BENCHMARK,reading) --large
 	$(call ON_ADULT,accuracy)
 	$(call ON_ADULT,suite)
+	$(call ON_ADULT,synthesis) --rows 1000000
 	$(call BENCHMARK,audit)
 
 # The libraries that benchmarks.peers compares, each in its own environment. One that won't install is left out.

@@ -59,7 +59,10 @@ class Data:
         return baselines.true_counts(cut, self.classes, self.positions, len(self.problem.spec.classes))
 
     def simulate(self, point: Point, seeds: tuple[bytes, bytes]) -> Outcome:
-        return simulate_tables(self.spec_at(point), self.problem.first, self.problem.second, seeds)
+        outcome: Outcome = simulate_tables(
+            self.spec_at(point), self.problem.first, self.problem.second, seeds
+        )
+        return outcome
 
     def run_securely(
         self, point: Point, seeds: tuple[bytes, bytes], insecure_key_bits: int | None

@@ -41,8 +41,13 @@ def scored(problem: Problem, name: str, make: Maker, epsilon: float | None, runs
     return {"rows": name, "ε": epsilon, "runs": runs} | means
 
 
-def on_data(page: report.Report, name: str, problem: Problem, epsilons: Sequence[float], runs: int, aim: Path | None) -> None:
-    ways: list[tuple[str, Maker, int]] = [(OURS, makers.synthetic, runs), (INDEPENDENT, makers.independent, 1)]
+def on_data(
+    page: report.Report, name: str, problem: Problem, epsilons: Sequence[float], runs: int, aim: Path | None
+) -> None:
+    ways: list[tuple[str, Maker, int]] = [
+        (OURS, makers.synthetic, runs),
+        (INDEPENDENT, makers.independent, 1),
+    ]
     if aim:
         ways.append((AIM, partial(makers.aim, aim), 1))
     cases = [(label, make, epsilon, count) for label, make, count in ways for epsilon in epsilons]
@@ -57,13 +62,25 @@ def on_data(page: report.Report, name: str, problem: Problem, epsilons: Sequence
         else "Central AIM was not run: `--aim` adds it."
     )
     page.table(name, rows, f"In percent, with the measures of `distdiffgen evaluate`. {about_aim}")
-    conditions = f"{name}, {len(problem.first):,} rows, simulated. Distances are better low, and boosting high."
+    conditions = (
+        f"{name}, {len(problem.first):,} rows, simulated. Distances are better low, and boosting high."
+    )
     with page.plot("measures", "Synthetic rows against the real ones", conditions, 2, 2) as panels:
         for axes, measure in zip(panels, MEASURES, strict=True):
             for label, *_ in ways:
-                axes.plot(epsilons, [row[measure] for row in rows if row["rows"] == label], label=label, **STYLES[label])
+                axes.plot(
+                    epsilons,
+                    [row[measure] for row in rows if row["rows"] == label],
+                    label=label,
+                    **STYLES[label],
+                )
             axes.axhline(best[measure], color="grey", linestyle=":", label=RESAMPLED)
-            axes.set(xlabel="ε", ylabel=f"{measure} (%)", xticks=epsilons, ylim=(None if measure == "boosting" else 0, None))
+            axes.set(
+                xlabel="ε",
+                ylabel=f"{measure} (%)",
+                xticks=epsilons,
+                ylim=(None if measure == "boosting" else 0, None),
+            )
         panels[0].legend(fontsize=8)
 
 
@@ -77,25 +94,34 @@ def on_suite(page: report.Report, names: Sequence[str], epsilons: Sequence[float
                 statistics.fmean(makers.pairs(problem, make(problem, epsilon, number)) for number in numbers)
                 for make in (makers.synthetic, makers.independent)
             )
-            about = {"table": name, "held out": "yes" * (name in HELD_OUT), "ε": epsilon, "runs": len(numbers)}
+            about = {
+                "table": name,
+                "held out": "yes" * (name in HELD_OUT),
+                "ε": epsilon,
+                "runs": len(numbers),
+            }
             rows.append(about | {"pairs": ours, "independent": alone, "ratio": round(ours / alone, 2)})
     conditions = "Each point is one table at one ε, simulated. Left of the line, synthetic rows are closer."
     with page.plot("suite", "Distance on pairs, beside independent noisy columns", conditions) as (axes,):
         axes.figure.figure.set_size_inches(7, 6)
         for epsilon in epsilons:
-            axes.plot([row["ratio"] for row in rows if row["ε"] == epsilon], names, "o", label=f"ε = {epsilon:g}")
+            axes.plot(
+                [row["ratio"] for row in rows if row["ε"] == epsilon], names, "o", label=f"ε = {epsilon:g}"
+            )
         axes.axvline(1, color="black", linewidth=1)
         axes.set(xlabel="ours ÷ independent", xlim=(0, None), ylim=(len(names), -1))
         axes.legend()
     page.table(
         "Varied tables",
         rows,
-        "The distance on pairs, in percent. Independent columns are our own histograms with all of the budget. "
-        "No setting was chosen on the held-out tables.",
+        "The distance on pairs, in percent. Independent columns are our own histograms with all of the "
+        "budget. No setting was chosen on the held-out tables.",
     )
 
 
-def times(page: report.Report, name: str, data: Path, runs: int, more_rows: Sequence[int], quick: bool) -> None:
+def times(
+    page: report.Report, name: str, data: Path, runs: int, more_rows: Sequence[int], quick: bool
+) -> None:
     bits = load_spec(data / "spec.toml").key_bits
     e = report.encryption_seconds(bits)
     with tempfile.TemporaryDirectory() as folder:
@@ -104,7 +130,9 @@ def times(page: report.Report, name: str, data: Path, runs: int, more_rows: Sequ
         rows = [timing.local(name, given, runs, e)]
         if not quick:
             wide = timing.as_synthetic(timing.wide(scratch / "made"), scratch / "wide")
-            rows.append(timing.local(f"{timing.WIDE_COLUMNS} columns of {timing.WIDE_ROWS:,} rows", wide, 1, e))
+            rows.append(
+                timing.local(f"{timing.WIDE_COLUMNS} columns of {timing.WIDE_ROWS:,} rows", wide, 1, e)
+            )
             rows += timing.two_hosts(name, given, scratch, e)
         for count in more_rows:
             longer = timing.longer(data, count, scratch / str(count))
@@ -112,8 +140,8 @@ def times(page: report.Report, name: str, data: Path, runs: int, more_rows: Sequ
     page.table(
         "Whole commands",
         rows,
-        f"Median wall time with both parties on this machine, and the memory of the largest process. Keys have "
-        f"{bits} bits, and E = {e * 1000:.1f} ms.",
+        f"Median wall time with both parties on this machine, and the memory of the largest process. "
+        f"Keys have {bits} bits, and E = {e * 1000:.1f} ms.",
     )
 
 
@@ -125,8 +153,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--epsilon", nargs="+", type=float, help=f"default: {EPSILONS}, or 1 with --quick")
     parser.add_argument("--runs", type=int, help="for each mean (default: 5, or 1 with --quick)")
     parser.add_argument("--suite-runs", type=int, help="the same, on the suite's tables (default: --runs)")
-    parser.add_argument("--rows", type=int, nargs="+", default=[], help="also time the rows repeated to these")
-    parser.add_argument("--aim", type=Path, metavar="PYTHON", help="run central AIM once at each ε, with this")
+    parser.add_argument(
+        "--rows", type=int, nargs="+", default=[], help="also time the rows repeated to these"
+    )
+    parser.add_argument(
+        "--aim", type=Path, metavar="PYTHON", help="run central AIM once at each ε, with this"
+    )
     args = parser.parse_args(argv)
     runs = args.runs if args.runs is not None else 1 if args.quick else 5
     suite_runs = runs if args.suite_runs is None else args.suite_runs

@@ -49,12 +49,18 @@ def resampled(problem: Problem, epsilon: float, number: int) -> Rows:
 def aim(python: Path, problem: Problem, epsilon: float, number: int) -> Rows:
     """AIM sees the bins that pairs and triples are scored on. Values are spread evenly inside them."""
     bins = {
-        name: fidelity.binned(domain, np.arange(domain.size)) for name, domain in domains_of(problem.spec).items()
+        name: fidelity.binned(domain, np.arange(domain.size))
+        for name, domain in domains_of(problem.spec).items()
     }
-    settings = AIM_SETTINGS | {"epsilon": epsilon, "domain": {name: int(b[-1]) + 1 for name, b in bins.items()}}
+    settings = AIM_SETTINGS | {
+        "epsilon": epsilon,
+        "domain": {name: int(b[-1]) + 1 for name, b in bins.items()},
+    }
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "real.csv"), Path(folder, "made.csv")
-        pd.DataFrame({name: bins[name][at] for name, at in real_rows(problem).items()}).to_csv(source, index=False)
+        pd.DataFrame({name: bins[name][at] for name, at in real_rows(problem).items()}).to_csv(
+            source, index=False
+        )
         command = [python, "-I", Path(__file__).with_name("aim.py"), source, json.dumps(settings), target]
         done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
         if done.returncode:

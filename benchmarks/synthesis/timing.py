@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks import link, report
 from benchmarks.relay import Relay
-from benchmarks.release import repeated, time_command, with_settings
+from benchmarks.release import GIVEN, Case, repeated, time_command, variant
 from mpc.net.identity import create_identity
 from release import load_spec
 
@@ -21,9 +21,17 @@ def wide(folder: Path) -> Path:
     """Numbers from 0 to 99, each close to the one before it, and a class that follows the first."""
     folder.mkdir()
     random = np.random.default_rng(0)
-    values = (random.integers(100, size=(WIDE_ROWS, 1)) + random.integers(-15, 16, (WIDE_ROWS, WIDE_COLUMNS)).cumsum(1)) % 100
+    values = (
+        random.integers(100, size=(WIDE_ROWS, 1))
+        + random.integers(-15, 16, (WIDE_ROWS, WIDE_COLUMNS)).cumsum(1)
+    ) % 100
     frame = pd.DataFrame(values).add_prefix("x")
-    lines = ['parties = ["first", "second"]', "epsilon = 1.0", 'id = "id"', 'class = {column = "y", values = ["N", "Y"]}']
+    lines = [
+        'parties = ["first", "second"]',
+        "epsilon = 1.0",
+        'id = "id"',
+        'class = {column = "y", values = ["N", "Y"]}',
+    ]
     for index, side in enumerate(link.SIDES):
         own = frame.iloc[:, index::2]
         lines += [f'columns.{name} = {{owner = "{side}", range = [0, 100]}}' for name in own]
@@ -33,23 +41,36 @@ def wide(folder: Path) -> Path:
 
 
 def as_synthetic(data: Path, folder: Path) -> Path:
-    return with_settings(data / "spec.toml", folder, {"method": '"synthetic"'}).parent
+    """A copy of the spec that asks for rows, beside links to the files."""
+    spec = variant(data / "spec.toml", GIVEN, folder)
+    lines = [line for line in spec.read_text("utf-8").splitlines() if line.split("=")[0].strip() != "method"]
+    spec.write_text("\n".join(['method = "synthetic"', *lines]), "utf-8")
+    return folder
 
 
 def longer(data: Path, rows: int, folder: Path) -> Path:
     """The same spec, with the people repeated."""
     as_synthetic(data, folder)
-    for side in link.SIDES:
+    id_column = load_spec(data / "spec.toml").id_columns[0]
+    for party, side in enumerate(link.SIDES):
         (folder / f"{side}.csv").unlink()
-        repeated(data / f"{side}.csv", load_spec(data / "spec.toml").id_columns[0], rows, folder / f"{side}.csv")
+        repeated(data / f"{side}.csv", id_column, Case(GIVEN, rows=rows), party, folder / f"{side}.csv")
     return folder
 
 
 def local(label: str, data: Path, runs: int, e: float) -> report.Row:
     files = [data / f"{side}.csv" for side in link.SIDES]
     timed = [time_command(data / "spec.toml", files, data / f"out-{run}") for run in range(runs)]
-    seconds, peak = statistics.median(each for each, _ in timed), max(each for _, each in timed)
-    return {"command": f"`local`, {label}", "runs": runs, "seconds": seconds, "E": seconds / e, "peak MiB": peak / 2**20}
+    wall, processor, peaks = zip(*timed, strict=True)
+    seconds = statistics.median(wall)
+    return {
+        "command": f"`local`, {label}",
+        "runs": runs,
+        "seconds": seconds,
+        "E": seconds / e,
+        "CPU of both (E)": statistics.median(processor) / e,
+        "peak MiB": max(peaks) / 2**20,
+    }
 
 
 def two_hosts(label: str, data: Path, scratch: Path, e: float) -> Iterator[report.Row]:
