@@ -37,7 +37,7 @@ def sums(labels: Ints, values: Floats, count: int = 0) -> Floats:
 
 def exp(values: Floats) -> Floats:
     """e to these powers, to three digits, as (1 + x / n)ⁿ. They are first held between −30 and 30."""
-    found = 1 + values.clip(-30, 30) / (1 << 20)
+    found: Floats = 1 + values.clip(-30, 30) / (1 << 20)
     for _ in range(20):
         found = found * found
     return found

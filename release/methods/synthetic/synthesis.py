@@ -106,8 +106,8 @@ class Synthesis:
             self.looks.count(binnings, pairs, triples)
         for number, shares in enumerate(plan.ROUNDS, 1):
             later = plan.ROUNDS[number:]
-            if not pairs and not triples:
-                break
+            if not pairs and (later or not triples):
+                continue
             _, rows = self._fit(self._estimates(), again=False)
             errors = self._errors("errors of pairs", pairs, rows, self.rho * shares.errors, number)
             if not later:
@@ -120,7 +120,8 @@ class Synthesis:
             picks = choose(errors, rho, self.rho * plan.A_TABLE / len(self.domains), self.target, self.people)
             self._measure({self._view(table, pick.cells): pick.rho for table, pick in picks.items()}, number)
             pairs = sorted((pair for pair in pairs if pair not in picks), key=lambda pair: -errors[pair].size)
-            del pairs[SHORTLIST * len(self.domains) :]
+            # If the first round finds nothing, looking again would only take budget from the histograms.
+            del pairs[SHORTLIST * len(self.domains) if self.tables else 0 :]
 
     def draw(self) -> dict[str, NDArray[np.int32]]:
         counts = self._estimates()

@@ -93,4 +93,4 @@ def sums(spec: Spec, outcome: SyntheticOutcome, columns: Sequence[str]) -> pd.Da
         name: rows.values(domains[name], positions[numbers])
         for name, positions, numbers in zip(names, shown, crosstab.combinations(shape), strict=True)
     }
-    return crosstab.frame(keys, counts, pd.array(gaussian_margins(np.sqrt(variances)), dtype="Int64"))
+    return crosstab.frame(keys, counts, pd.Series(gaussian_margins(np.sqrt(variances))).astype("Int64").array)

@@ -779,6 +779,17 @@ def test_a_replay_stops_before_a_question_that_both_parties_now_put_otherwise(ho
     assert asked == ["one"] * 4
 
 
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_synthetic_rows_replay_to_the_same_files(hosts, monkeypatch, is_hidden):
+    if is_hidden:
+        hosts.hide()
+    hosts.change(method="synthetic", specializations=None, epsilon=100.0)
+    hosts.break_off(monkeypatch)
+    hosts.rerun()
+    assert "rows.csv" in hosts.saved(1)
+    assert hosts.play(0).fingerprint == hosts.state(1).release
+
+
 def test_a_replay_needs_the_same_earlier_cut(hosts, monkeypatch):
     hosts.change(specializations=None)
     spec = hosts.specs[0]
