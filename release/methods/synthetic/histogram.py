@@ -21,7 +21,9 @@ from release.spec.domains import Domain
 WHOLE_GRID = 128  # A grid this short is first counted position by position.
 EVEN_CELLS = 32  # A longer one starts from this many even cells, and geometric ones.
 FIRST_CATEGORIES = 512  # More categories than this are first counted in runs of the tree's order.
-MOST_PIECES = 256  # A column's crowded cells are split into about this many pieces at most.
+# A column's crowded cells are split into about this many pieces at most. Neighbouring numbers are alike, but
+# neighbouring categories need not be.
+NUMBER_PIECES, CATEGORY_PIECES = 256, 4096
 # These three are in deviations of the noise.
 PIECE = 5.0  # What a piece of a crowded cell should hold.
 SPARSE = 2.5  # A cell that shows less may well be empty.
@@ -77,7 +79,8 @@ class Histogram:
 
     def next_cells(self, people: float, deviation: float) -> Ints:
         """The cells for a second look, whose noise has about that deviation."""
-        piece, ordered, sparse = max(PIECE * deviation, people / MOST_PIECES), self.ordered, self.sparse
+        ordered, sparse = self.ordered, self.sparse
+        piece = max(PIECE * deviation, people / (NUMBER_PIECES if ordered else CATEGORY_PIECES))
         starts: list[int] = []
         held = 0.0
         for cell, (start, width) in enumerate(zip(self.starts.tolist(), self.widths.tolist(), strict=True)):

@@ -240,6 +240,13 @@ def test_odd_columns_and_extreme_budgets_give_rows_in_their_domains(names, holde
     assert work.total(forecast(spec, likely_course(spec, count)).values()).path > 0
 
 
+def test_common_categories_of_a_long_list_are_told_from_their_neighbours():
+    spec = spec_of("none", {"coin": COLUMNS["coin"], "code": ODD["code"]}, epsilon=300)
+    people = population(20_000) | {"code": np.arange(20_000) % 400 * 5}
+    made = simulate_tables(spec, *tables_of(spec, people), SEEDS).positions
+    assert np.mean(made["code"] % 5 == 0) > 0.95
+
+
 def test_many_rows_are_drawn_in_blocks(monkeypatch):
     monkeypatch.setattr(rows, "BLOCK", 700)
     monkeypatch.setattr(rows, "BALANCED", 1400)
