@@ -53,7 +53,9 @@ def run_once(problem: Problem, spec: Spec, number: int) -> Run:
     def job(party: Side, table: Table) -> Outcome:
         party.reseed(hashlib.sha256(f"{label} {party.index}".encode()).digest())
         aligned = match(party, plain, spec, table).table if spec.join == "hidden" else table
-        return method_of(spec).compute(party, plain, aligned)
+        outcome = method_of(spec).compute(party, plain, aligned)
+        assert isinstance(outcome, Outcome)
+        return outcome
 
     outcome = run_plain(job, problem.first, problem.second)[0]
     score = score_release(outcome.cut, outcome.counts, problem.test_classes, problem.test_positions)

@@ -85,7 +85,9 @@ def _release(spec: Spec, tables: Tables, random: np.random.Generator) -> Outcome
         party.reseed(seeds[party.index])
         if spec.join == "hidden":
             table = match(party, plain, spec, table).table
-        return method_of(spec).compute(party, plain, table)
+        outcome = method_of(spec).compute(party, plain, table)
+        assert isinstance(outcome, Outcome)
+        return outcome
 
     return run_plain(job, *tables)[0]
 
