@@ -1,5 +1,6 @@
 """The machinery under two-party protocols: Paillier, shares, randomness, channels and parties."""
 
+from mpc.ciphertexts import Ciphertexts, encrypt, to_share
 from mpc.errors import BadMessage, Disagreement, LinkError, PartnerStopped
 from mpc.meter import Meter, Usage
 from mpc.numbers.randomness import Stream
@@ -13,6 +14,7 @@ from mpc.side import Side
 
 __all__ = [
     "BadMessage",
+    "Ciphertexts",
     "Disagreement",
     "KeySpec",
     "LinkError",
@@ -24,8 +26,10 @@ __all__ = [
     "Side",
     "Stream",
     "Usage",
+    "encrypt",
     "run_pair",
     "run_party",
     "run_plain",
     "run_remote",
+    "to_share",
 ]
