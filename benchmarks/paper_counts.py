@@ -22,14 +22,10 @@ from mpc.packed import messages
 from protocols.steps.noise import Noise
 
 
-def share_key(party: Party) -> Any:
-    """The first party's `phe` key: private for it, and public for the second."""
-    size = party.key_spec.ciphertext_bytes
-    if party.index == 1:
-        return phe.PaillierPublicKey(int.from_bytes(party.hear(bytes)))
-    public, private = phe.generate_paillier_keypair(n_length=party.key_spec.bits)
-    party.tell(public.n.to_bytes(size))
-    return private
+def new_keys(bits: int) -> tuple[Any, Any]:
+    """One `phe` key: private for the first party, and public for the second."""
+    public, private = phe.generate_paillier_keypair(n_length=bits)
+    return private, public
 
 
 def noisy_counts(

@@ -2,6 +2,8 @@
 
 from mpc.ciphertexts import Ciphertexts, encrypt, to_share
 from mpc.errors import BadMessage, Disagreement, LinkError, PartnerStopped
+from mpc.measuring.measurement import Measurement, measure
+from mpc.measuring.sweeps import Sweep, sweep
 from mpc.meter import Meter, Usage
 from mpc.numbers.randomness import Stream
 from mpc.paillier.keyspec import KeySpec
@@ -18,6 +20,7 @@ __all__ = [
     "Disagreement",
     "KeySpec",
     "LinkError",
+    "Measurement",
     "Meter",
     "PartnerStopped",
     "Party",
@@ -25,11 +28,14 @@ __all__ = [
     "Share",
     "Side",
     "Stream",
+    "Sweep",
     "Usage",
     "encrypt",
+    "measure",
     "run_pair",
     "run_party",
     "run_plain",
     "run_remote",
+    "sweep",
     "to_share",
 ]

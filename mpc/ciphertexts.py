@@ -203,7 +203,7 @@ def to_share(
     width, answers = _masked_width(party, high - low, count), result is not None
     if result is not None:
         result = _fitted(party, result, shape, low, high, int(digits))
-    public = {"shape": shape, "bits": bits, "signed": bool(signed), "digits": digits}
+    public: dict[str, Any] = {"shape": shape, "bits": bits, "signed": bool(signed), "digits": digits}
     with party.call("to_share", own=int(answers), **public) as partner_answers:
         if partner_answers == answers:
             raise Disagreement("to_share: one party must give ciphertexts, and their key's owner None")

@@ -58,6 +58,12 @@ class Meter:
             self._charge_time()
             self._phase = outer
 
+    def take(self) -> dict[str, Usage]:
+        """The phases so far. Counting starts again from nothing."""
+        self._charge_time()
+        phases, self.phases = self.phases, {}
+        return phases
+
     def stop(self) -> None:
         self._charge_time()
         self._charged_until = None

@@ -1,6 +1,6 @@
 """Single protocol calls, the paper's and ours, measured on a warm connection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import protocols
 from benchmarks import paper_counts
 from benchmarks.efficiency.figures import Figures
 from mpc import KeySpec, Party
+from mpc.measuring.measurement import Ready
 from mpc.work import Work
 from protocols import cost
 from protocols.steps.noise import Noise
@@ -21,10 +22,13 @@ CHOICE_EPSILON = Fraction(1, 52)  # The paper's ε′ on Adult, with ε = 1 and 
 COUNT_EPSILON = Fraction(1, 2)
 
 
+Side = Callable[[Party], None]  # One party's part of a call, with its input bound and its result checked.
+
+
 class Call(NamedTuple):
     key: KeySpec
     model: Work
-    prepare: Callable[[Party], Callable[[], object]]  # Makes the inputs, and gives what is to be timed.
+    sides: Callable[[], tuple[Side, Side]]  # Makes the inputs, which is not timed.
 
 
 def choice(key: KeySpec, method: str, *, candidates: int = 10, digits: int = 10, top: int = ROWS) -> Call:
@@ -33,11 +37,12 @@ def choice(key: KeySpec, method: str, *, candidates: int = 10, digits: int = 10,
     public: dict[str, Any] = {"epsilon": CHOICE_EPSILON, "sensitivity": 1, "bounds": (0, top)}
     public |= {"digits": digits, "method": method}
 
-    def prepare(party: Party) -> Callable[[], None]:
+    def side(party: Party) -> None:
         scores = [0] * (half - 1) + [0 if party.index else top]
-        return lambda: _expect(protocols.exponential_mechanism(party, scores, **public) == (0, half - 1))
+        _expect(protocols.exponential_mechanism(party, scores, **public) == (0, half - 1))
 
-    return Call(key, cost.exponential_mechanism(key, (half, half), place=half - 1, **public), prepare)
+    model = cost.exponential_mechanism(key, (half, half), place=half - 1, **public)
+    return Call(key, model, lambda: (side, side))
 
 
 def counts(key: KeySpec, method: str, *, rows: int = ROWS, shape: tuple[int, int] = (16, 64)) -> Call:
@@ -45,59 +50,56 @@ def counts(key: KeySpec, method: str, *, rows: int = ROWS, shape: tuple[int, int
     full, noise = (*shape, CLASSES), Noise(COUNT_EPSILON, method, 10)
     public: dict[str, Any] = {"shape": shape, "epsilon": COUNT_EPSILON}
 
-    def prepare(party: Party) -> Callable[[], None]:
+    def sides() -> tuple[Side, Side]:
         generator = np.random.default_rng(0)
         *codes, classes = (generator.integers(size, size=rows) for size in full)
         table = np.bincount(np.ravel_multi_index((*codes, classes), full), minlength=int(np.prod(full)))
-        own, phe_key = codes[party.index], paper_counts.share_key(party) if method == "paper" else None
+        keys = paper_counts.new_keys(key.bits) if method == "paper" else ()
 
-        def run() -> None:
+        def side(party: Party) -> None:
             noisy: Any
-            if method == "paper":
-                noisy = paper_counts.noisy_counts(party, phe_key, own, classes, shape=full, noise=noise)
+            own = codes[party.index]
+            if keys:
+                noisy = paper_counts.noisy_counts(
+                    party, keys[party.index], own, classes, shape=full, noise=noise
+                )
             else:
                 noisy = protocols.noisy_cross_tabulate(
                     party, own, groups=classes, group_count=CLASSES, **public
                 )
             _expect(np.abs(np.ravel(noisy) - table).max() < 60)  # Fails by chance once in 10**11 counts.
 
-        return run
+        return side, side
 
     if method == "paper":
-        return Call(key, cost.paper_counts(key, rows, shape[0] * shape[1] * CLASSES), prepare)
-    return Call(key, cost.noisy_cross_tabulate(key, rows, groups=CLASSES, **public), prepare)
+        return Call(key, cost.paper_counts(key, rows, shape[0] * shape[1] * CLASSES), sides)
+    return Call(key, cost.noisy_cross_tabulate(key, rows, groups=CLASSES, **public), sides)
 
 
 @cache
 def baseline(key: KeySpec, rows: int) -> Figures:
     """The paper's count step on one cell, from which larger ones are extrapolated."""
-    return measure([counts(key, "paper", rows=rows, shape=(1, 1))], warm=False)[0]
+    return measure(counts(key, "paper", rows=rows, shape=(1, 1)), ready="keys")
 
 
-def measure(calls: Sequence[Call], *, warm: bool = True, workers: int = 1) -> list[Figures]:
-    """Run calls of one key size on one connection. Keys, and if `warm` their largest tables, come first."""
+def measure(call: Call, *, ready: Ready = "all", workers: int = 1) -> Figures:
+    found = mpc.measure(_take_part, *call.sides(), ready=ready, workers=workers, **options(call.key))
+    return Figures.measured(found, call.model)
 
-    def job(party: Party, _: None) -> list[mpc.Usage]:
-        protocols.equal(party, b"")
-        if warm:
-            party.partner_key.rerandomize([party.partner_key.h], 10**7)
-            party.key.encrypt([0], 10**7)
-        if party.executor:
-            party.executor.submit(int).result()
-        costs = []
-        for number, call in enumerate(calls):
-            run = call.prepare(party)
-            party.agree("ready")
-            with party.phase(str(number)) as spent:
-                run()
-            costs.append(spent)
-        return costs
 
-    (key,) = {call.key for call in calls}
-    both = mpc.run_pair(
-        job, None, None, key_bits=key.bits, keys=key.kind, insecure_keys=True, workers=workers
-    )
-    return [Figures.measured(a, b, call.model) for a, b, call in zip(*both, calls, strict=True)]
+def sweep(calls: Mapping[int, Call]) -> dict[int, Figures]:
+    """Calls with one key size, by the parameter that is swept."""
+    (key,) = {call.key for call in calls.values()}
+    found = mpc.sweep({"": _take_part}, calls, lambda x: calls[x].sides(), ready="all", **options(key))
+    return {x: Figures.measured(each, calls[x].model) for x, each in found.measurements[""].items()}
+
+
+def options(key: KeySpec) -> dict[str, Any]:
+    return {"key_bits": key.bits, "keys": key.kind, "insecure_keys": True}
+
+
+def _take_part(party: Party, side: Side) -> None:
+    side(party)
 
 
 def _expect(holds: object) -> None:

@@ -17,7 +17,7 @@ def hundred_million(bench: Bench) -> None:
     key, run = bench.sizes.release_key, scalability.runs(bench)[-1]
     # The CPU time of a party's own process, which feeds its workers, and which more workers do not shorten.
     call = calls.counts(key, "default", rows=bench.sizes.worker_rows, shape=run.course.shape)
-    fed = calls.measure([call], workers=2)[0]
+    fed = calls.measure(call, workers=2)
     # All that is not counting runs on one core. Part of it is fixed, so take its slope.
     alone = [
         sum(phase.busiest for name, phase in each.phases.items() if name != "counting")

@@ -1,30 +1,25 @@
 """A cost that was measured or extrapolated, with the model's figure for it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.efficiency.plots import Point
 from benchmarks.report import Seconds
-from mpc import Usage
+from mpc import Measurement, Usage
 from mpc.work import Work
 from release.cli.expectations import duration, rough
 
 
 @dataclass(frozen=True)
 class Figures:
-    cost: Usage  # Of both parties together, but for `seconds` and `rounds`: the greater of the two.
+    cost: Usage  # As in `Measurement.total`.
     model: Work
     extrapolated: bool = False
     busiest: float = 0  # The greater of the parties' CPU seconds, in one measured call or phase.
 
     @classmethod
-    def measured(cls, first: Usage, second: Usage, model: Work) -> "Figures":
-        seconds, rounds = max(first.seconds, second.seconds), max(first.rounds, second.rounds)
-        return cls(
-            replace(first + second, seconds=seconds, rounds=rounds),
-            model,
-            busiest=max(first.cpu_seconds, second.cpu_seconds),
-        )
+    def measured(cls, found: Measurement, model: Work) -> "Figures":
+        return cls(found.total, model, busiest=max(party.cpu_seconds for party in found.parties))
 
     def scaled_to(self, model: Work) -> "Figures":
         """Other work, at the speed at which this was done. Both its times come from CPU time."""
@@ -47,8 +42,11 @@ class Figures:
     def point(self, unit: float) -> Point:
         """`unit` is the seconds of one multiplication, in which the model prices work."""
         cost, model = self.cost, self.model
-        spent = cost.cpu_seconds, cost.bytes_sent, cost.rounds
-        return Point(spent, (model.price * unit, model.bytes, model.rounds), self.extrapolated)
+        return Point(
+            {"cpu_seconds": cost.cpu_seconds, "bytes": cost.bytes_sent, "rounds": cost.rounds},
+            {"cpu_seconds": model.price * unit, "bytes": model.bytes, "rounds": model.rounds},
+            self.extrapolated,
+        )
 
     def mark(self, value: Any) -> Any:
         """A table's cell. A measured number stays a number."""

@@ -35,21 +35,24 @@ class Run:
 def measure(spec: Spec, key: KeySpec, files: tuple[Path, Path]) -> Run:
     """A release, checked against the one that plain arithmetic gives under the same seeds."""
 
-    def job(party: mpc.Party, file: Path) -> tuple[Course, bytes, mpc.Meter]:
+    def job(party: mpc.Party, file: Path) -> tuple[Course, bytes]:
         release, course = noted_release(party, protocols, spec, file, SEED)
         with tempfile.TemporaryDirectory() as folder, party.phase("writing"):
             release.save(folder)
-        return course, release.table_for("timing").noisy_counts.tobytes(), party.meter
+        return course, release.table_for("timing").noisy_counts.tobytes()
 
-    both = mpc.run_pair(job, *files, key_bits=key.bits, keys=key.kind, insecure_keys=True)
-    (course, noisy, first), (_, _, second) = both
+    found = mpc.measure(job, *files, ready="nothing", **calls.options(key))
+    course, noisy = found.results[0]
     if (course, noisy) != simulate(spec, files):
         raise AssertionError("the secure release differs from the plain one")
     model = forecast(spec, course, key)
     # A party's time in a phase includes its wait for the other, so take the first party's times alone.
     phases = {
-        name: Figures.measured(spent, replace(second.phases[name], seconds=0), model.get(name, work.Work()))
-        for name, spent in first.phases.items()
+        name: Figures.measured(
+            mpc.Measurement((first, replace(second, seconds=0))), model.get(name, work.Work())
+        )
+        for name, phase in found.phases.items()
+        for first, second in [phase.parties]
         if name != "other"
     }
     return Run(course, phases)

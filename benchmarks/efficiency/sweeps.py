@@ -64,9 +64,8 @@ def key_size(bench: Bench) -> None:
     xs = bench.sizes.key_bits
     keys, choices, counts = [KeySpec(x) for x in xs], _empty(SELECTIONS), _empty(COUNTS)
     for key in keys:
-        paper, ours, counting = calls.measure(
-            [calls.choice(key, "paper"), calls.choice(key, "default"), calls.counts(key, "default")]
-        )
+        planned = calls.choice(key, "paper"), calls.choice(key, "default"), calls.counts(key, "default")
+        paper, ours, counting = calls.sweep(dict(enumerate(planned))).values()
         choices[PAPER].append(paper)
         choices[DEFAULT].append(ours)
         counts[PER_CELL].append(_baseline(bench, key).scaled_to(calls.counts(key, "paper").model))
@@ -125,19 +124,17 @@ def _sweep(
 ) -> Series:
     """Measure what is quick enough. The rest is extrapolated from the last measured call of its series."""
     key, series = bench.sizes.sweep_key, _empty(methods)
-    planned = {(name, x): make(method, x) for name, method in methods.items() for x in xs}
-    chosen = {
-        (name, x): call
-        for (name, x), call in planned.items()
-        if key.seconds(call.model.price) <= bench.sizes.call_seconds or (x == xs[0] and name != PER_CELL)
-    }
-    measured = dict(zip(chosen, calls.measure(list(chosen.values())), strict=True))
-    for (name, x), call in planned.items():
-        earlier = [figures for figures in series[name] if not figures.extrapolated]
-        series[name].append(
-            measured.get((name, x))
-            or (earlier[-1] if earlier else _baseline(bench, key)).scaled_to(call.model)
-        )
+    for name, method in methods.items():
+        planned = {x: make(method, x) for x in xs}
+        chosen = {
+            x: call
+            for x, call in planned.items()
+            if key.seconds(call.model.price) <= bench.sizes.call_seconds or (x == xs[0] and name != PER_CELL)
+        }
+        measured, last = calls.sweep(chosen) if chosen else {}, None
+        for x, call in planned.items():
+            last = measured.get(x, last)
+            series[name].append(measured.get(x) or (last or _baseline(bench, key)).scaled_to(call.model))
     return series
 
 

@@ -14,7 +14,7 @@ from benchmarks.efficiency.__main__ import main
 from benchmarks.efficiency.bench import Sizes
 from benchmarks.efficiency.figures import Figures
 from benchmarks.style import DEFAULT, PAPER
-from mpc import KeySpec, Usage
+from mpc import KeySpec, Measurement, Usage
 from mpc.work import Work
 from protocols import cost
 from protocols.steps.noise import Noise
@@ -38,9 +38,11 @@ TINY = Sizes(
 def test_the_papers_count_step_gives_our_table_at_the_models_cost(pair):
     first, second, classes = (np.random.default_rng(n).integers(n, size=40) for n in (3, 4, 2))
 
+    keys = paper_counts.new_keys(KEY.bits)
+
     def job(party, codes):
         protocols.equal(party, b"")
-        key, noise = paper_counts.share_key(party), Noise(Fraction(1, 2), "paper", 10)
+        key, noise = keys[party.index], Noise(Fraction(1, 2), "paper", 10)
         party.reseed(bytes(32))
         with party.phase("paper") as spent:
             theirs = paper_counts.noisy_counts(party, key, codes, classes, shape=(3, 4, 2), noise=noise)
@@ -59,7 +61,7 @@ def test_the_papers_count_step_gives_our_table_at_the_models_cost(pair):
 
 
 def test_an_extrapolation_keeps_the_measured_speed_and_marks_every_sum():
-    small = Figures.measured(Usage(9, 2), Usage(9, 1), Work(price=30, path=20))
+    small = Figures.measured(Measurement((Usage(9, 2), Usage(9, 1))), Work(price=30, path=20))
     large = small.scaled_to(Work(bytes=7, price=300, path=100))
     assert (large.cost.seconds, large.cost.cpu_seconds, large.cost.bytes_sent) == (10, 30, 7)
     assert (small.mark(1234), (small + large).mark(1234)) == (1234, "1,234*")

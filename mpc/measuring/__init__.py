@@ -1,0 +1,1 @@
+"""What any job costs: one measurement, a sweep over sizes, and its plot."""
