@@ -21,7 +21,9 @@ _MARKS = {  # That of UTF-32 begins with that of UTF-16.
 }
 _DECIMAL = re.compile(r"(-?[0-9]+)[.,]([0-9]+)")
 # `No` and `NR` on their own are values more often than headings.
-_LIKE_AN_ID = re.compile(r"((^|[\W_])(?i:id|identifier|key|uuid)|[ _-](?i:no|nr|number)\.?|[a-z]I[Dd])$")
+_LIKE_AN_ID = re.compile(
+    r"((^|[\W_])(?i:id|identifier|key|uuid|login|user[ _-]?name)|[ _-](?i:no|nr|number)\.?|[a-z]I[Dd])$"
+)
 _LIKE_AN_EMAIL = re.compile(r"((^|[\W_])(?i:e[ _-]?mail)|[a-z]Email)(?i:[ _-]?(addr|address|adresse))?$")
 
 

@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from release.errors import UserError
+from release.errors import SettingNeeded, UserError
 
 COMMANDS = (
     "demo",
@@ -118,6 +118,8 @@ def _explain(error: Exception) -> str | None:
     """The message for a failure that the user can act on. None for a bug, which keeps its traceback."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, SettingNeeded) and error.for_command:
+        return error.for_command
     if isinstance(error, UserError | OSError):
         return str(error)
     if isinstance(error, MemoryError):

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
 import numpy as np
 
-from release.errors import UserError
+from release.errors import SettingNeeded, UserError
 from release.methods.cut import Cut
 from release.published.cells import attribute_labels, categorical
 from release.reading.categories import Categories
-from release.reading.problems import SettingNeeded
 from release.reading.table import Positions, Source, read_rows, read_table
 from release.spec import Spec
 from release.spec.schema import DateOrder, FileSettings

@@ -9,7 +9,7 @@ from calendar import monthrange
 from contextlib import suppress
 from datetime import date
 from functools import partial
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +39,7 @@ _ISO_WITH_TIME = rf"(?i)^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}($|[t ]{_CLOCK})"
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _WORDS = re.compile(r"[a-z0-9][-a-z0-9/., ]{0,50}")
 _UNITS = {"year": ("Y", 1), "quarter": ("M", 3), "month": ("M", 1), "day": ("D", 1)}  # Each step, in numpy's.
+_SAMPLE = 2000  # Advice on the order rests on at most this many different cells.
 _LONGEST = 100  # No date is longer, with its time. Patterns are not tried on more.
 
 # The orders in which a cell may give its parts, by their shapes: Y a year, N two digits or one, M a month's
@@ -76,8 +77,11 @@ class Dates:
         others = np.flatnonzero(found < 0)
         found[others] = [self._place(value) for value in take(dictionary, others).to_pylist()]
 
+        is_unread = np.isin(found, (_AMBIGUOUS, _NO_DATE)).any()
+        orders = self._likely_orders(take(dictionary, others[:_SAMPLE]).to_pylist()) if is_unread else []
+
         def describe(fault: int, code: int) -> str:
-            return self._describe(fault, dictionary[code].as_py(), problems)
+            return self._describe(fault, dictionary[code].as_py(), orders, problems)
 
         for fault in _FAULTS:
             problems.add_values(heading, rows, codes, found == fault, partial(describe, fault))
@@ -181,15 +185,38 @@ class Dates:
             raise _Fault(_OUTSIDE)
         return inside
 
-    def _describe(self, fault: int, text: str, problems: Problems) -> str:
+    def _day_in(self, order: DateOrder, text: str) -> date | None:
+        """The day that a cell would be under another `date_order`."""
+        with suppress(_Fault):
+            if days := Dates(self._column, order)._days(text):
+                return days[0]
+        return None
+
+    def _likely_orders(self, texts: list[str]) -> list[DateOrder]:
+        """The orders that read every cell that some order reads; if none does, all. For advice alone."""
+        read = {order: {text for text in texts if self._day_in(order, text)} for order in get_args(DateOrder)}
+        readable = set().union(*read.values())
+        return [order for order in read if read[order] == readable] or list(read)
+
+    def _choice(self, text: str, orders: list[DateOrder], problems: Problems) -> str:
+        """The setting that reads a cell. Where there is a choice, what each would make of it."""
+        choices: dict[date | None, str] = {}
+        for order in orders:
+            choices.setdefault(self._day_in(order, text), f'"{order}"')
+        (first, value), *others = [each for each in choices.items() if each[0]] or choices.items()
+        advice = problems.setting("date_order", value)
+        if len(orders) == 1:
+            return f"{advice}, as the column's other dates suggest"
+        return advice + _if_it_is(first) + "".join(f", or {value}{_if_it_is(day)}" for day, value in others)
+
+    def _describe(self, fault: int, text: str, orders: list[DateOrder], problems: Problems) -> str:
         section = column_section(self._column.name)
         if fault == _ABSENT:
             return describe_missing(text, section)
         if fault == _OUTSIDE:
             what = describe_outside(self._column)
         elif fault == _AMBIGUOUS:
-            advice = problems.setting("date_order", '"dmy"')
-            what = f'could have the day or the month first: {advice} (or "mdy", or "ymd") to say which'
+            what = f"could have the day or the month first: {self._choice(text, orders, problems)}"
         elif fault == _CENTURY:
             what = (
                 "could be in more than one century: export years with four digits or, under "
@@ -203,9 +230,15 @@ class Dates:
             what = "is not a date. If it is a spreadsheet's count of days, format the column as dates"
         elif self._order and re.match(r"\s*[0-9]{1,2}[-/.][0-9]", text):
             what = f"is not a date in the order {quote(self._order)}"
+            if self._order not in orders:
+                what += f": {self._choice(text, orders, problems)}"
         else:
             what = "is not a date: write it as 2021-03-04, 4 March 2021 or 04/03/2021"
         return f"{quote(text)} {what}"
+
+
+def _if_it_is(day: date | None) -> str:
+    return f" if it is {day.day} {_NAMES.split()[day.month - 1].title()} {day.year}" if day else ""
 
 
 def _shape(word: str) -> str:

@@ -38,9 +38,6 @@ from release.text import fold, quote, to_utf8
 _HEAD_BYTES = 2**20  # The title and the header lie within these.
 _ARROW_BYTES = 2**22
 _SEPARATOR_SEARCH = 60  # The first separator lies within this many characters of a header.
-_OTHER_TEXT = re.compile(
-    rb'\s{0,99}(?:(?P<JSON>\[?\s{0,99}\{\s{0,99}")|(?P<XML><\?xml)|(?P<HTML>(?i:<!doctype|<html|<table))|(?P<PDF>%PDF-))'
-)
 _UTF_16 = re.compile(rb"(?P<le>[\t-~]\0){3}|(?P<be>\0[\t-~]){3}")
 
 
@@ -95,8 +92,6 @@ def _decode(data: bytes, request: Request) -> tuple[bytes, bool]:
         problems.encoding_note = (
             f"It is not UTF-8, and was read as Windows-1252. For another encoding, {advice}."
         )
-    if other := _OTHER_TEXT.match(data):
-        raise problems.error(f"it is {other.lastgroup}, which this program does not read: export it as CSV")
     if b"\0" in data:
         raise problems.error(_explain_zeros(data, problems))
     return data, assumed

@@ -1,5 +1,6 @@
 """Which reader a source needs. A file's first bytes decide, not its name."""
 
+import codecs
 import os
 import re
 from contextlib import suppress
@@ -25,12 +26,17 @@ _SIGNATURES = {
     "SAS": rb"\0{12}\xc2\xea\x81\x60",
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
 }
+_BLANK = rb"(\xef\xbb\xbf)?\s*"
 _NOT_READ = {
     "a tar archive: unpack it first": rb".{257}ustar[\0 ]",
     "compressed in a way that is not read: unpack it first": rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
     "an SQLite database: export the table as CSV or Parquet": rb"SQLite format 3\0",
     "R data: write the table as CSV or Parquet": rb"(RD[XAB]\d\n)?X\n\0\0\0",
     "ORC, Avro or the first version of Feather: write the table as Parquet": rb"(ORC|Obj\x01|FEA1).*\0",
+    "JSON: export the table as CSV": _BLANK + rb'(\[\s*)?\{\s*"',
+    "XML: export the table as CSV": _BLANK + rb"<\?xml",
+    "HTML: export the table as CSV": _BLANK + rb"(?i:<!doctype|<html|<table)",
+    "PDF: export the table as CSV": _BLANK + rb"%PDF-",
 }
 
 
@@ -63,7 +69,9 @@ def read_sheet(source: object, request: Request) -> Sheet:
             from release.reading.labelled import read_labelled
 
             return read_labelled(data, program, path, request)
-    if other := _recognize(data, _NOT_READ):
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # As PowerShell writes its JSON.
+    start = data[:_START_BYTES].decode("utf-16", "ignore").encode() if is_wide else data
+    if other := _recognize(start, _NOT_READ):
         raise request.problems.error(f"it is {other}")
     return read_delimited(data, request)
 

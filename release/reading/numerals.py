@@ -159,8 +159,13 @@ def read_numbers(
                 marks or sheet.is_continental or _may_be_thousands(column, grid, numerals, points)
             ):
                 unsure |= points
-        advice = problems.setting("decimal", '"."') + ' (or ",") to say which is the decimal mark'
-        report.add(unsure, f"could have decimals or thousands: {advice}")
+        for shown, other in (",.", ".,"):
+            advice = problems.setting("decimal", f'"{other}"')
+            report.add(
+                unsure & numerals.ambiguous(shown),
+                f'could have decimals or thousands: {advice} if "{shown}" marks thousands, '
+                f'or "{shown}" if it marks decimals',
+            )
         positions[column.heading] = _place(column, grid, numerals, mark, unsure, report)[numerals.codes]
     return positions
 

@@ -7,19 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from release.errors import UserError
+from release.errors import SettingNeeded, UserError
 from release.text import quote
 
 EXAMPLES = 3  # Of each kind of fault, in each column.
 _LINES = 60
 
 
-class SettingNeeded(UserError):
-    """Faults in a file, of which a setting could cure one."""
-
-
 class Problems:
-    """Faults in the file `name`. `party` is its owner, or None for a file that the command line describes."""
+    """Faults in the file `name`. `party` is its owner, or None where arguments describe the file."""
 
     def __init__(self, name: str, party: str | None) -> None:
         self.name = name
@@ -27,15 +23,16 @@ class Problems:
         self.lines: list[str] = []
         self.notes: list[str] = []  # Possible causes, shown only beside a fault.
         self.encoding_note = ""  # Shown only beside a fault that quotes more than ASCII.
-        self._advice: set[str] = set()
+        self._advice: dict[str, str] = {}  # Each piece, and its wording on a command line.
 
-    def setting(self, key: str, value: str, option: str | None = None) -> str:
-        """How to give this file a setting, to end a message with. `option` is its value on a command line."""
+    def setting(self, key: str, value: str, *, option: str = "", argument: str = "") -> str:
+        """How to give a setting. `value` is TOML, and the others stand in where they differ."""
         if self.party is None:
-            advice = f"give --{key.replace('_', '-')} {option or value}"
+            advice = f"give {key}={argument or value}"
+            self._advice[advice] = f"give --{key.replace('_', '-')} {option or value}"
         else:
             advice = f"set {key} = {value} under [files.{self.party}] in your spec"
-        self._advice.add(advice)
+            self._advice[advice] = advice
         return advice
 
     def add(self, line: str) -> None:
@@ -78,7 +75,13 @@ class Problems:
             lines.append(self.encoding_note)
         lines += self.notes
         message = (" " if len(lines) == 1 else "\n  ").join([f"{self.name}:", *lines])
-        return (SettingNeeded if any(each in message for each in self._advice) else UserError)(message)
+        if not any(each in message for each in self._advice):
+            return UserError(message)
+        error = SettingNeeded(message)
+        for advice, option in self._advice.items():
+            message = message.replace(advice, option)
+        error.for_command = message
+        return error
 
     def raise_any(self) -> None:
         if self.lines:

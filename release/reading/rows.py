@@ -34,9 +34,14 @@ def party_rows(
     party = spec.parties[index]
     problems = Problems(_name(source, f"the DataFrame of {party}"), toml_key(party))
     reader = _Reader(spec, spec.owned_by(index), spec.holds_class(index), spec.files[index], problems)
-    request = reader.request(spec.id_columns)
+    request = replace(reader.request(spec.id_columns), wrong_file=partial(_partners_file, spec, index))
     sheet = read_sheet(source, request)
-    _note_likely_mistakes(sheet, spec, index, reader)
+    lacks_class = reader.class_heading and reader.class_heading not in sheet.found
+    if lacks_class and spec.class_owner is None and not request.wrong_file(sheet.headings):
+        partner = spec.parties[1 - index]
+        problems.notes.append(
+            f"If only {partner} has the class, set owner = {toml_string(partner)} under [class]."
+        )
 
     ids = order = np.empty(0, dtype=np.int64)
     headings = list(request.wanted[: len(spec.id_columns)])
@@ -64,6 +69,8 @@ def joined_rows(
     problems = Problems(_name(source, "the DataFrame"), None)
     reader = _Reader(spec, spec.columns, need_class, settings, problems)
     sheet = read_sheet(source, replace(reader.request(()), keep_all=True))
+    if any(_has_only(spec, index, (settings, settings), sheet.headings) for index in (0, 1)):
+        problems.notes.append("If the other party's columns are in another file, join the two by ID first.")
     classes, positions = reader.read(sheet)
     names = {fold(settings.heading(name)): name for name in (*spec.id_columns, spec.class_column) if name}
     names |= {fold(column.heading): column.name for column in reader.columns}
@@ -159,12 +166,17 @@ class _Reader:
         return spelled
 
 
-def _note_likely_mistakes(sheet: Sheet, spec: Spec, index: int, reader: _Reader) -> None:
-    """Why some of a party's columns may be absent."""
-    party, partner, notes = spec.parties[index], spec.parties[1 - index], reader.problems.notes
-    theirs = {fold(column.heading) for column in spec.owned_by(1 - index)}
-    lacks_own = reader.columns and not any(column.heading in sheet.found for column in reader.columns)
-    if lacks_own and theirs and theirs <= set(map(fold, sheet.headings)):
-        notes.append(f"These are the columns of {partner}, and {party}'s were expected.")
-    elif reader.class_heading and spec.class_owner is None and reader.class_heading not in sheet.found:
-        notes.append(f"If only {partner} has the class, set owner = {toml_string(partner)} under [class].")
+def _has_only(spec: Spec, index: int, settings: Sequence[FileSettings], headings: Sequence[str]) -> bool:
+    """Whether these are the headings of all of one party's columns, and of none of the other's."""
+    owned = [
+        {fold(settings[party].heading(each.name, each.heading)) for each in spec.owned_by(party)}
+        for party in (index, 1 - index)
+    ]
+    present = set(map(fold, headings))
+    return all(owned) and owned[0] <= present and not owned[1] & present
+
+
+def _partners_file(spec: Spec, index: int, headings: Sequence[str]) -> str:
+    if not _has_only(spec, 1 - index, spec.files, headings):
+        return ""
+    return f"These are the columns of {spec.parties[1 - index]}, and {spec.parties[index]}'s were expected."

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from release import limits
 from release.reading.cells import Cells, concatenate
+from release.reading.missing import MISSING
 from release.reading.problems import Problems
 from release.spec.schema import FileSettings
-from release.spec.toml import toml_key
+from release.spec.toml import toml_key, toml_string
 from release.text import fold, names_an_id, quote, suggest
 
 BLOCK_ROWS = 2**13  # Rows held as Python objects at one time.
 _HEADINGS_SHOWN = 12
+_FIGURE = re.compile(r"[\d@]")
 _NAMED = limits.FILE_COLUMNS + 1  # A heading that the user named counts for more than any row's width.
 
 
@@ -33,6 +35,8 @@ class Request:
     keep_all: bool = False  # Keep the other columns too.
     headings_only: bool = False
     likely: Sequence[str] = ()  # With `headings_only`, headings that mark the header as an ID's name does.
+    # If a row of headings shows that the wrong file was given, a sentence that says so.
+    wrong_file: Callable[[Sequence[str]], str] = lambda _: ""
 
 
 class Block(NamedTuple):
@@ -73,10 +77,29 @@ def find_header(rows: Sequence[Sequence[str]], request: Request) -> Header:
         filled = [[cell for cell in row if cell.strip()] for row in rows]
         likely = set(map(fold, request.likely))
         marked = [any(names_an_id(cell) or fold(cell) in likely for cell in cells) for cells in filled]
+        if rows and not any(marked):
+            fullest = filled.index(max(filled, key=len))
+            marked[fullest] = _heads_figures(rows[fullest], rows[fullest + 1 :])
         widths = [len(cells) * (len(cells) > 1 and mark) for cells, mark in zip(filled, marked, strict=True)]
         fits = [fit * _NAMED or min(width, _NAMED - 1) for fit, width in zip(fits, widths, strict=True)]
     best = max(fits, default=0)
     return Header(best, fits.index(best) if fits else 0)
+
+
+def _heads_figures(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row is distinct words, two of which stand above nothing but numbers, dates or addresses.
+
+    One would not do: a person's row may have a word such as `refused` in a column of numbers.
+    """
+    words = [fold(cell) for cell in row if cell.strip()]
+    if len(set(words) - MISSING) < len(words) or any(map(_FIGURE.search, words)):
+        return False
+    columns = (
+        [each[index] for each in below if index < len(each) and fold(each[index]) not in MISSING]
+        for index, cell in enumerate(row)
+        if cell.strip()
+    )
+    return sum(bool(cells) and all(map(_FIGURE.search, cells)) for cells in columns) > 1
 
 
 def _looks_like_data(rows: Sequence[Sequence[str]], at: int) -> bool:
@@ -114,6 +137,8 @@ def check_header(rows: Sequence[Sequence[str]], header: Header, request: Request
             f"name this file's ID column with --id or, if it has no header, add one{advice}"
         )
     if not header.fit:
+        if wrong_file := next(filter(None, map(request.wrong_file, rows)), None):
+            raise problems.error(wrong_file)
         widest = max(rows, key=filled_width)
         raise problems.error(
             f"there is no header: none of the first {limits.TITLE_ROWS} rows names any of the columns "
@@ -183,7 +208,9 @@ def _locate(headings: Sequence[str], request: Request) -> dict[str, int]:
             request.problems.add(f"there is no column {quote(name)}{hint}")
         if len(absent) > len(hints):
             request.problems.add(f"and {len(absent) - len(hints)} more columns are absent")
-        request.problems.add(f"the headings are {_listing(headings)}{_own_headings(absent[0], request)}")
+        wrong_file = request.wrong_file(headings)
+        advice = f". {wrong_file}" if wrong_file else _own_headings(absent[0], request)
+        request.problems.add(f"the headings are {_listing(headings)}{advice}")
     return found
 
 
@@ -191,7 +218,12 @@ def _own_headings(name: str, request: Request) -> str:
     """Advice to end a sentence with, where a file of people lacks the heading `name`."""
     if not request.fits or name in (request.settings.headers or {}).values():
         return ""
-    advice = request.problems.setting("headers", f'{{ {toml_key(name)} = "…" }}', shlex.quote(f"{name}=…"))
+    advice = request.problems.setting(
+        "headers",
+        f'{{ {toml_key(name)} = "…" }}',
+        option=shlex.quote(f"{name}=…"),
+        argument=f'{{{toml_string(name)}: "…"}}',
+    )
     return f". If a column has another heading in this file, {advice}"
 
 

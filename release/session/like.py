@@ -51,8 +51,14 @@ def _with_cut(column: Column, earlier: Domain, nodes: tuple[Span, ...]) -> Colum
         cut = domain.read_cut(earlier.write_cut(nodes))
     except UserError as error:
         raise UserError(f"in {name}, the {error}") from None
-    if odd := set(map(domain.label, cut)) ^ set(map(earlier.label, nodes)):
-        raise UserError(f"in {name}, only one of the two would have {quote(min(odd))}")
+    labels, earlier_labels = set(map(domain.label, cut)), set(map(earlier.label, nodes))
+    gained, lost = (
+        quote(min(odd)) if odd else "" for odd in (labels - earlier_labels, earlier_labels - labels)
+    )
+    if gained and lost:
+        raise UserError(f"in {name}, {lost} would become {gained}")
+    if gained or lost:
+        raise UserError(f"in {name}, {'that release' if gained else 'the spec'} has no {gained or lost}")
     now, before = _groups(domain, cut), _groups(earlier, nodes)
     if moved := [leaf for leaf in now if before.get(leaf, now[leaf]) != now[leaf]]:
         raise UserError(f"in {name}, {quote(moved[0])} was part of {quote(before[moved[0]])}")

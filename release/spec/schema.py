@@ -130,6 +130,12 @@ RANGES = {
     "min_overlap": (1, limits.ROWS),
 }
 
+# What a key takes, where its type alone would not show the mistake.
+_FORMS = {
+    "range": ". Give its two ends, with no separators in a number, as in [0, 2500]",
+    "min_overlap": ". It is a number of people",
+    "cut": ". List the points to split at, or the groups to publish",
+}
 _MOST_KEYS = 100  # Far more than any section has, and few enough to find a near spelling for each.
 _Keys = TypeVar("_Keys", bound="DataclassInstance")
 
@@ -159,7 +165,7 @@ def convert(table: object, kind: type[_Keys], unknown: list[str] | None = None) 
                 detail = re.sub(r" \| null|\$", "", str(error)).replace("`object`", "`table`")
                 detail = f"expected {' or '.join(map(repr, choices))}" if choices else detail
                 shown = f" = {quote(value)}" if isinstance(value, str) else ""
-                faults.append(f"{key}{shown}: {detail[0].lower()}{detail[1:]}")
+                faults.append(f"{key}{shown}: {detail[0].lower()}{detail[1:]}{_FORMS.get(key, '')}")
         elif each.default is MISSING and each.default_factory is MISSING:
             faults.append(f"the key `{key}` is required")
     if faults or (strays and unknown is None):
@@ -189,4 +195,7 @@ def _keys(kind: "type[DataclassInstance]") -> dict[str, Field[Any]]:
 def _unknown(key: str, known: list[str]) -> str:
     if key in _keys(SpecKeys):
         return f"`{key}` is a setting of the whole spec: move it above the first [section]"
-    return f"unknown key {quote(key)}{suggest(key, known)}"
+    hint = suggest(key, known)
+    if not hint and key in _keys(FileSettings):
+        return f"`{key}` says how one party's file is written: move it under [files.PARTY]"
+    return f"unknown key {quote(key)}{hint}"

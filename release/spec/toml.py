@@ -14,6 +14,15 @@ from release.text import quote, read_text
 # tomllib takes quadratic time over a dotted key of very many parts.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){40}""")
 
+# What may be wrong with a line that is not valid TOML: anywhere in it, and outside its strings.
+_SLIPS = {"[“”„‘’]": 'use straight quotes, as in "this"', "\xa0": "retype its no-break spaces"}
+_BARE_SLIPS = {
+    r"\d/\d|\d\.\d\d?\.\d|(?<![\d-])\d{4}-\d\d?(?![\d-])": "write a date in full, as in 2024-12-31",
+    r"\d,0\d\d(?!\d)|= *\d+,\d": "write numbers with a decimal point and no separators, as in 1000.5",
+    r"[\[,= ]0\d": 'put quotes round a code that begins with 0, as in "01067"',
+    r"=[ \[]*+(?!true|false)[^\W\d]": "put quotes round text",
+}
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, limits.SPEC_BYTES)
@@ -45,6 +54,9 @@ def column_section(name: str) -> str:
 def _offending_line(text: str, error: ValueError) -> str:
     found = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(found[1]) - 1].strip() if found else ""
-    hint = '; use straight quotes, as in "this"' if re.search("[“”„‘’]", line) else ""
-    hint = "; retype its no-break spaces" if "\xa0" in line and not hint else hint
+    hint = next((f"; {hint}" for pattern, hint in _SLIPS.items() if re.search(pattern, line)), "")
+    bare = re.sub(r'"[^"]*"|#.*', '""', line)
+    hint = hint or next(
+        (f"; {hint}" for pattern, hint in _BARE_SLIPS.items() if re.search(pattern, bare)), ""
+    )
     return f": {quote(line)}{hint}" if line else ""

@@ -59,6 +59,10 @@ def test_one_party_can_draft_its_half_from_a_bare_header(folder, capsys):
         "ann,Astronaut,no\n",
         "P01,Astronaut,ID,no\nP02,Baker,WA,yes\n",
         "ann,Baker,WA,no\nbob,Astronaut,ID,no\n",
+        "ann,Astronaut,refused\nbob,Baker,41\n",
+        "ann,Astronaut,NA,none\nbob,Baker,41,7\n",
+        "ann,Astronaut,refused,refused\nbob,Baker,41,7\n",
+        "ann@x.org,Astronaut,lots,few\nbob@y.org,Baker,41,7\n",
     ],
 )
 def test_a_row_of_data_is_not_taken_for_the_header(folder, capsys, rows):
@@ -66,6 +70,20 @@ def test_a_row_of_data_is_not_taken_for_the_header(folder, capsys, rows):
     assert main(["init", "bank.csv"]) == 1
     out, err = capsys.readouterr()
     assert (out, "--id" in err, "Astronaut" in err) == ("", True, False)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'Member,ZIP code,Claims\nann@example.org,2108,$729.24\nbob@example.org,,"$3,236.79"\n',
+        "Export of 2 May\n\nMember;ZIP code;Claims\nann;2108;7,5\nbob;2127;NA\n",
+        "Member login,ZIP code,Claims\n",
+    ],
+)
+def test_words_above_columns_of_figures_are_a_header(folder, capsys, rows):
+    (folder / "bank.csv").write_text(rows)
+    assert main(["init", "bank.csv"]) == 0
+    assert list(tomllib.loads(capsys.readouterr().out)["columns"])[-2:] == ["ZIP code", "Claims"]
 
 
 def test_any_header_is_found_once_its_id_is_named(folder, capsys):

@@ -533,7 +533,7 @@ def test_rows_of_both_parties_keep_their_order_and_other_columns(save):
         "sex": [1, 0],
         "count_value": [1, 2],
     }
-    with pytest.raises(UserError, match=r"(?s)give --decimal.*'undecided'"):
+    with pytest.raises(UserError, match=r"(?s)give decimal=.*'undecided'"):
         read_rows(path, spec, True)
 
 

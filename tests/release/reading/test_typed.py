@@ -241,7 +241,7 @@ def test_a_stray_far_cell_is_named_before_the_sheet_is_laid_out(read, replace):
 
 def test_a_stray_cell_on_another_sheet_is_passed_by_naming_the_sheet(read):
     data = workbook(ROWS, lambda sheet: sheet.parent.create_sheet("notes").cell(200_000, 30, "x"))
-    with pytest.raises(UserError, match=r"'notes'.*--sheet"):
+    with pytest.raises(UserError, match=r"'notes'.*give sheet="):
         read(data)
     assert read(data, sheet="Sheet") == ["p", "q"]
 

@@ -62,9 +62,9 @@ def test_a_domain_may_grow_while_the_labels_keep_their_meaning(made_up):
             {"job": {"values": [{"Professional": ["Engineer", "Writer"]}, {"Artist": ["Poet", "Dancer"]}]}},
             "'Writer' was part of 'Artist'",
         ),
-        ({"salary": {"range": [18, 120]}}, r"only one of the two would have '\[30, 120\]'"),
+        ({"salary": {"range": [18, 120]}}, r"'\[30, 99\]' would become '\[30, 120\]'"),
         ({"salary": {"step": 9}}, "in 'salary', .*30"),
-        ({"salary": {"missing": "Unknown"}}, "only one of the two would have 'Unknown'"),
+        ({"salary": {"missing": "Unknown"}}, "that release has no 'Unknown'"),
         ({"salary": {"cut": [40]}}, "gives 'salary' another `cut`"),
     ],
 )
