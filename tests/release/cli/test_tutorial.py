@@ -65,5 +65,5 @@ def test_the_example_of_the_api(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_folder("example", demo.files())
     follow("using/python.md")
-    assert float(capsys.readouterr().out.split()[0]) > 0.65
+    assert float(re.search(r"^0\.\d+$", capsys.readouterr().out, re.MULTILINE)[0]) > 0.65  # The score.
     assert Release.load("from-python").guarantee.epsilon == 1
