@@ -1,6 +1,10 @@
-"""Imports run one way: a part may import only the parts that come before it."""
+"""A part imports only the parts that come before it, and only libraries that an install brings along."""
 
 import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -72,3 +76,20 @@ def test_imports_run_one_way(package):
         if imported.partition(".")[0] in ORDER and place(imported) > place(module)
     ]
     assert not backwards, "\n".join(backwards)
+
+
+def test_every_library_is_declared():
+    def name(requirement):
+        return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    declared = set(map(name, project["dependencies"] + extras["learn"] + extras["dask"]))
+    libraries = {
+        imported.partition(".")[0]
+        for package in ("mpc", "protocols", "release")
+        for path in (ROOT / package).rglob("*.py")
+        for imported in imports(path)
+    } - {*ORDER, *sys.stdlib_module_names, "_typeshed"}
+    providers = packages_distributions()
+    assert {each for each in libraries if declared.isdisjoint(map(name, providers.get(each, [])))} == set()
