@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from release.csvtext import defuse, field
-from release.errors import UserError
+from release.errors import SettingNeeded, UserError
 from release.methods.cut import Indices
 from release.methods.synthetic.plan import domains_of
 from release.published.cells import categorical
-from release.reading.problems import SettingNeeded
 from release.reading.table import Positions, read_rows
 from release.spec import Column, Spec
 from release.spec.domains import Domain
