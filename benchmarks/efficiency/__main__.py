@@ -28,6 +28,11 @@ def main(argv: Sequence[str] | None = None, sizes: Sizes | None = None) -> None:
     args = parser.parse_args(argv)
     folder = adult.data_folder(args)
     spec = load_spec(folder / "spec.toml")
+    if not all(map(spec.holds_class, (0, 1))) or spec.join == "hidden":
+        raise ValueError(
+            "this benchmark compares with the paper's method, which needs a class that both files have, and "
+            "no hidden join. To time another kind of release, use `distdiffgen local`"
+        )
     page = report.Report(args.out, "efficiency", "Efficiency", quick=args.quick)
     page.note(KEY)
     bench = Bench(page, sizes or (QUICK if args.quick else FULL), spec, folder, adult.data_name(args))

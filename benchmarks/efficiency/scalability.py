@@ -25,7 +25,7 @@ PHASES = {
 
 def capped(spec: Spec) -> Spec:
     """A table of one size whatever the rows, for the files that `repeat` writes."""
-    first, second = (FileSettings(decimal=settings.decimal) for settings in spec.files)
+    first, second = (FileSettings(decimal=own.decimal, date_order=own.date_order) for own in spec.files)
     return replace(
         releases.with_method(spec, "default", SPECIALIZATIONS), max_cells=MAX_CELLS, files=(first, second)
     )
@@ -33,14 +33,15 @@ def capped(spec: Spec) -> Spec:
 
 def repeat(spec: Spec, owner: int, source: Path, target: Path, rows: int) -> None:
     """Write a party's rows again and again, under new IDs."""
-    shared = [*spec.id_columns, *filter(None, [spec.class_column])]
-    headings = [*shared, *(column.heading for column in spec.owned_by(owner))]
+    names: list[tuple[str, ...]] = [(name,) for name in (*spec.id_columns, spec.class_column) if name]
+    names += [(column.name, column.heading) for column in spec.owned_by(owner)]
+    headings = [spec.files[owner].heading(*each) for each in names]
     columns = read_text_columns(source, headings)
     people = sorted(zip(*(columns[heading] for heading in headings), strict=True))
     copies = ((f"{name}-{copy}", *values) for copy in count() for name, *values in people)
     with target.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(headings)
+        writer.writerow(each[-1] for each in names)
         writer.writerows(islice(copies, rows))
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import protocols
 from benchmarks import adult, paper_counts
-from benchmarks.efficiency import rounding
+from benchmarks.efficiency import rounding, scalability
 from benchmarks.efficiency.__main__ import main
 from benchmarks.efficiency.bench import Sizes
 from benchmarks.efficiency.figures import Figures
@@ -18,6 +18,7 @@ from mpc import KeySpec, Measurement, Usage
 from mpc.work import Work
 from protocols import cost
 from protocols.steps.noise import Noise
+from release import load_spec, parse_spec
 from release.cli import demo
 
 KEY = KeySpec(512)
@@ -93,3 +94,23 @@ def test_the_benchmark_writes_every_section(tmp_path, monkeypatch):
     assert all(row["kB"] == pytest.approx(row["Model's kB"], rel=0.02, abs=1) for row in ran)
     assert [row["Rows"] for row in tables["Run time against rows"]] == [100, 700]
     assert all(row["Defaults"].endswith("*") for row in tables["100 million rows on 64 cores a side"])
+
+
+def test_repeated_rows_are_read_as_the_partys_own_file_is(tmp_path):
+    columns = {"x": {"owner": "a", "range": [0, 9]}, "y": {"owner": "b", "range": [0, 9]}}
+    keys = {"parties": ["a", "b"], "epsilon": 1.0, "id": "id", "columns": columns}
+    keys |= {"class": {"column": "class", "values": ["Y", "N"]}, "files": {"a": {"headers": {"x": "Size"}}}}
+    (tmp_path / "a.csv").write_text("Size,id,class\n3,p,Y\n4,q,N\n")
+    scalability.repeat(parse_spec(keys), 0, tmp_path / "a.csv", tmp_path / "b.csv", 3)
+    assert (tmp_path / "b.csv").read_text().split() == ["id,class,x", "p-0,Y,3", "q-0,N,4", "p-1,Y,3"]
+
+
+def test_a_spec_that_the_papers_method_cannot_run_is_refused_at_once(tmp_path):
+    for name in adult.FILES:
+        (tmp_path / name).touch()
+    text = adult.SPEC.read_text("utf-8")
+    owner = f'[class]\nowner = "{load_spec(adult.SPEC).parties[0]}"'
+    (tmp_path / "spec.toml").write_text(text.replace("[class]", owner), "utf-8")
+    with pytest.raises(ValueError, match="a class that both files have"):
+        main(["--data", str(tmp_path), "--out", str(tmp_path / "out")])
+    assert not (tmp_path / "out").exists()
