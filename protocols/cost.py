@@ -11,11 +11,10 @@ from mpc.net.channel import framed_size
 from mpc.numbers.fixedpoint import Real
 from mpc.packed.layout import product_layout
 from mpc.packed.messages import Packing, per_frame
-from mpc.packed.sums import subset_plan
 from mpc.party import MASK_BITS
 from mpc.weights import floor_exp
 from mpc.work import ANNOUNCE, EXCHANGE, Work, in_turns
-from protocols import random_value
+from protocols import random_value, scalar
 from protocols.comparison import Terms
 from protocols.counting_cost import POWER_PRICE, same_digest
 from protocols.counting_cost import cross_tabulate as cross_tabulate
@@ -32,9 +31,15 @@ from protocols.steps.products import limb_bits
 _INVERSION_PRICE = 5
 
 
-def scalar_product(key: KeySpec, length: int, *, bits: int, signed: bool = False) -> Work:
-    """For whole numbers. With `digits`, give the bits of an entry after scaling."""
-    return EXCHANGE + _inner_products(key, 1, 1, length, bits, bits, signed)[0]
+def scalar_product(
+    key: KeySpec, length: int, *, bits: int, signed: bool = False, columns: tuple[int, int] = (1, 1)
+) -> Work:
+    """`columns` are each party's. With `digits`, give the bits of an entry after scaling."""
+    if not all(columns):
+        return EXCHANGE
+    asker = scalar.asker(key, length, columns, bits, signed)
+    step, _ = _inner_products(key, 1, 1, length, bits, bits, signed, columns[::-1] if asker else columns)
+    return EXCHANGE + step.started_by(asker)
 
 
 def multiply(key: KeySpec, *, bits: int, count: int = 1) -> Work:
@@ -124,25 +129,28 @@ def paper_weight(public: Candidates) -> int:
 
 
 def _inner_products(
-    key: KeySpec, steps: int, count: int, length: int, asker_bits: int, answerer_bits: int, signed: bool
+    key: KeySpec,
+    steps: int,
+    count: int,
+    length: int,
+    asker_bits: int,
+    answerer_bits: int,
+    signed: bool,
+    columns: tuple[int, int] = (1, 1),
 ) -> tuple[Work, int]:
     """Also gives the bound on the result's pieces, on which the next step's size depends."""
-    layout = product_layout(key, steps, count, length, asker_bits, answerer_bits, signed)
+    layout = product_layout(key, steps, count, length, asker_bits, answerer_bits, signed, columns)
     if layout is None:
         a, b = limb_bits(key, length, asker_bits, answerer_bits)
         long, short = -(-asker_bits // a), -(-answerer_bits // b)
-        limbs, piece_bound = _inner_products(key, steps, count * long * short, length, a, b, signed)
+        limbs, piece_bound = _inner_products(key, steps, count * long * short, length, a, b, signed, columns)
         # The sum of 2**(a·i + b·j) over all pairs of limbs is a product of two geometric series.
         places = ((1 << a * long) - 1) // ((1 << a) - 1) * (((1 << b * short) - 1) // ((1 << b) - 1))
         return limbs, piece_bound * places
-    lanes, bits = layout.lanes, answerer_bits + signed
-    sums = Work(
-        multiplications=subset_plan(layout.ciphertexts, lanes * bits)[1] + 2 * lanes * (bits - 1),
-        inversions=lanes * signed,
-    )
-    using = count * (sums.multiplications + _INVERSION_PRICE * sums.inversions)
-    step = work.ask(key, count * layout.ciphertexts, using=using) + sums * count + work.answer(layout.packing)
-    return step, lanes << layout.lane_width
+    sums = Work(multiplications=layout.multiplications, inversions=layout.packing.count * signed)
+    using = sums.multiplications + _INVERSION_PRICE * sums.inversions
+    question = work.ask(key, count * layout.parts * layout.ciphertexts, using=using)
+    return question + sums + work.answer(layout.packing), layout.piece_bound
 
 
 def _bit_products(key: KeySpec, steps: int, count: int) -> Work:

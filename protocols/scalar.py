@@ -1,29 +1,67 @@
 """The secure scalar product (SSPP) of Goethals, Laur, Lipmaa and Mielikäinen, packed.
 
-Input:   a vector from each party, of one length.
-Output:  a share of their scalar product.
-Reveals: the length.
-Cost:    one round trip; for 0/1 vectors, about one encryption per 40 entries at 2048 bits.
+Input:   a vector or a matrix from each party, with one number of rows: X from the first, Y from the second.
+Output:  a share of XᵀY: the scalar product of each column of X with each column of Y.
+Reveals: the shapes.
+Cost:    one round trip, in which each row is encrypted once; for 0/1 vectors, about one encryption per 30
+         entries at 2048 bits.
 """
 
+import math
 from dataclasses import replace
+from typing import Any
 
-from mpc import Party, Share
+import numpy as np
+from numpy.typing import NDArray
+
+from mpc import BadMessage, KeySpec, Party, Share
 from mpc.numbers.fixedpoint import encode_bits
-from protocols.steps.products import inner_products
+from mpc.packed.layout import product_layout
+from protocols.steps.products import matrix_products
+
+MAX_PRODUCTS = 1_000_000  # They take minutes, however few the rows.
 
 
 def scalar_product(
     party: Party, vector: object, *, bits: int, signed: bool = False, digits: int = 0
 ) -> Share:
-    """Entries have abs(x) < 2**bits and are rounded to `digits` decimals. The result has twice as many."""
+    """As numpy's `X.T @ Y`. Each party gives a vector, or a matrix with any number of columns.
+
+    Entries have abs(x) < 2**bits and are rounded to `digits` decimals. The result has twice as many.
+    """
     entries, low, high = encode_bits(vector, "vector", bits, signed, digits)
-    if entries.ndim != 1:
-        raise ValueError(f"vector must have one dimension, not {entries.ndim}")
-    with party.call("scalar_product", length=len(entries), bits=bits, signed=bool(signed), digits=digits):
-        size = high.bit_length()
-        product = inner_products(
-            party, entries[None], asks=party.next_step(), asker_bits=size, answerer_bits=size, signed=low < 0
-        )
-    bounded = product[0].within(len(entries) * low * high, len(entries) * high**2)
-    return replace(bounded, digits=2 * int(digits)).made_by(party.new_origin())
+    if entries.ndim not in (1, 2):
+        raise ValueError(f"scalar_product takes a vector or a matrix, not {entries.ndim} dimensions")
+    length, own = len(entries), entries.shape[1] if entries.ndim == 2 else -1  # −1 stands for a vector.
+    with party.call(
+        "scalar_product", own=own, length=length, bits=bits, signed=bool(signed), digits=digits
+    ) as theirs:
+        if theirs < -1:
+            raise BadMessage("the partner announced a negative number of columns")
+        first, second = (theirs, own) if party.index else (own, theirs)
+        shape, columns = tuple(n for n in (first, second) if n >= 0), (abs(first), abs(second))
+        if math.prod(shape) > MAX_PRODUCTS:
+            raise ValueError(
+                f"one call makes at most {MAX_PRODUCTS:,} scalar products, not {columns[0]:,} × "
+                f"{columns[1]:,}: give a row for each person, or split the columns"
+            )
+        product = Share(party.index, np.zeros(shape, object), 0, 0, 0)
+        if all(columns):
+            product = _product(party, entries.reshape(length, abs(own)), columns, high.bit_length(), low < 0)
+    whole = replace(product, piece=product.piece.reshape(shape), digits=2 * int(digits))
+    return whole.within(length * low * high, length * high**2).made_by(party.new_origin())
+
+
+def asker(key: KeySpec, length: int, columns: tuple[int, int], bits: int, signed: bool) -> int:
+    """The party that encrypts: whichever makes the call cheaper."""
+    first, second = (
+        product_layout(key, 1, 1, length, bits, bits, signed, c) for c in (columns, columns[::-1])
+    )
+    return int(second.price < first.price) if first and second else int(columns[1] < columns[0])
+
+
+def _product(party: Party, matrix: NDArray[Any], columns: tuple[int, int], bits: int, signed: bool) -> Share:
+    second_asks = asker(party.key_spec, len(matrix), columns, bits, signed)
+    asks, order = party.index == second_asks, columns[::-1] if second_asks else columns
+    product = matrix_products(party, matrix[None], order, asks, bits, bits, signed)
+    return replace(product, piece=product.piece[0].T if second_asks else product.piece[0])

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 
 from mpc.numbers.fixedpoint import Integers
 from mpc.packed.messages import Packing, split
-from mpc.packed.sums import subset_plan
+from mpc.packed.sums import sum_multiplications
 from mpc.paillier.keyspec import KeySpec
 from mpc.paillier.powers import Big
-from mpc.party import mask_bits
+from mpc.party import MASK_BITS, mask_bits
 
 
 def join(slots: Sequence[Big], width: int) -> Big:
@@ -29,13 +29,17 @@ def join(slots: Sequence[Big], width: int) -> Big:
 
 
 def in_lanes(rows: NDArray[Any], lanes: int) -> NDArray[Any]:
-    """A vector as a matrix with `lanes` columns, filled up with zeros."""
-    return np.concatenate([rows, np.zeros(-len(rows) % lanes, rows.dtype)]).reshape(-1, lanes)
+    """The rows in batches of `lanes`, filled up with zeros."""
+    filler = np.zeros((-len(rows) % lanes, *rows.shape[1:]), rows.dtype)
+    return np.concatenate([rows, filler]).reshape(-1, lanes, *rows.shape[1:])
 
 
 @dataclass(frozen=True)
 class ProductLayout:
-    """For `count` inner products of `length` terms."""
+    """For `count` products XᵀY, of matrices with `length` rows. The asker has X.
+
+    A lane holds a row of X in *slots*, each with room for its own mask. Too long a row is cut into `parts`.
+    """
 
     spec: KeySpec
     steps: int
@@ -43,54 +47,85 @@ class ProductLayout:
     length: int
     asker_bits: int  # abs(x) < 2**bits
     answerer_bits: int
-    signed: bool
+    signed: bool  # If not, no entry of either party is negative.
+    columns: tuple[int, int]  # Of X, and of Y.
+    parts: int
     lanes: int
 
     @property
+    def slots(self) -> int:
+        """In a lane."""
+        return -(-self.columns[0] // self.parts)
+
+    @property
     def ciphertexts(self) -> int:
-        """For each inner product."""
+        """For each part of each product."""
         return -(-self.length // self.lanes)
 
     @property
+    def sums(self) -> int:
+        """That the answerer makes of those ciphertexts: one for each lane and each column of Y."""
+        return self.lanes * self.columns[1]
+
+    @property
     def bound(self) -> int:
-        """On the absolute value in any lane of any sum."""
+        """On the absolute value in any slot of any sum."""
         return max(self.ciphertexts, 1) * ((1 << self.asker_bits) - 1) * ((1 << self.answerer_bits) - 1)
 
     @property
     def masks(self) -> int:
-        return self.count * self.lanes**2
+        return self.count * self.parts * self.sums * self.lanes * self.slots
 
     @property
     def mask_length(self) -> int:
-        return (2 * self.bound).bit_length() + mask_bits(self.masks, self.steps)
+        return (self.bound << self.signed).bit_length() + mask_bits(self.masks, self.steps)
 
     @property
-    def lane_width(self) -> int:
+    def slot_width(self) -> int:
         return self.mask_length + 1
 
     @property
+    def piece_bound(self) -> int:
+        return self.lanes << self.slot_width
+
+    @property
     def packing(self) -> Packing:
-        return Packing(self.spec, self.count * self.lanes, self.lanes * self.lane_width)
+        width = self.lanes * self.slots * self.slot_width
+        return Packing(self.spec, self.count * self.parts * self.sums, width)
 
     @property
     def fits(self) -> bool:
         return self.packing.width <= self.spec.plaintext_bits
 
     @property
+    def multiplications(self) -> int:
+        """The answerer's, before it masks."""
+        each = sum_multiplications(self.ciphertexts, self.sums, self.answerer_bits + self.signed)
+        return self.count * self.parts * each
+
+    @property
     def price(self) -> int:
-        columns = self.lanes * (self.answerer_bits + self.signed)
-        each = self.ciphertexts * self.spec.encryption_price + subset_plan(self.ciphertexts, columns)[1]
-        return self.count * (each + 2 * columns) + self.packing.answer_price + self.packing.read_price
+        asking = self.count * self.parts * self.ciphertexts * self.spec.encryption_price
+        return asking + self.multiplications + self.packing.answer_price + self.packing.read_price
 
 
 @lru_cache(maxsize=256)
 def product_layout(
-    spec: KeySpec, steps: int, count: int, length: int, asker_bits: int, answerer_bits: int, signed: bool
+    spec: KeySpec,
+    steps: int,
+    count: int,
+    length: int,
+    asker_bits: int,
+    answerer_bits: int,
+    signed: bool,
+    columns: tuple[int, int] = (1, 1),
 ) -> ProductLayout | None:
     """The cheapest layout, or None if a product is too long for a plaintext."""
+    most = spec.bits // MASK_BITS  # Slots in a plaintext.
     options = [
-        ProductLayout(spec, steps, count, length, asker_bits, answerer_bits, signed, lanes)
-        for lanes in range(1, min(max(length, 1), spec.bits // 40) + 1)
+        ProductLayout(spec, steps, count, length, asker_bits, answerer_bits, signed, columns, parts, lanes)
+        for parts in sorted({-(-columns[0] // slots) for slots in range(1, most + 1)})
+        for lanes in range(1, min(max(length, 1), most // -(-columns[0] // parts)) + 1)
     ]
     return min((layout for layout in options if layout.fits), key=lambda layout: layout.price, default=None)
 

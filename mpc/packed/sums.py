@@ -4,7 +4,8 @@ An empty sum is h, a full-length encryption of 0, since multiplying by 1 would b
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from functools import lru_cache, reduce
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,17 +19,33 @@ from mpc.workers import spread, worthwhile
 
 _TASK_BYTES = 1 << 25  # Of ciphertexts in one worker's task, at most.
 _WAITING_BYTES = 1 << 30  # In all tasks under way.
+_LARGEST_GROUP = 12
+_MOST_BUCKETS = 1 << 16  # 50 MB with 3072-bit keys.
+_BLOCK_BITS = 1 << 20  # Of weights that are unpacked at a time, to keep memory flat.
 
 
-def subset_plan(count: int, columns: int) -> tuple[int, int]:
-    """How many ciphertexts `weighted_sums` takes at a time, and the multiplications that it then needs."""
+class _Plan(NamedTuple):
+    multiplications: int
+    by_buckets: bool
+    group: int  # Of ciphertexts, or with buckets of columns.
 
-    def multiplications(group: int) -> int:
+
+@lru_cache(maxsize=1 << 12)
+def _plan(count: int, columns: int) -> _Plan:
+    """The cheaper way to add up, for each column of a matrix of bits, the ciphertexts that it marks."""
+    plans = []
+    for group in range(1, _LARGEST_GROUP + 1):
         full, rest = divmod(count, group)
-        return full * ((1 << group) - 1) + (1 << rest) - 1 + max(full + bool(rest) - 1, 0) * columns
+        tables = full * ((1 << group) - 1) + (1 << rest) - 1
+        plans.append(_Plan(tables + max(full + bool(rest) - 1, 0) * columns, False, group))
+        if (groups := -(-columns // group)) << group <= _MOST_BUCKETS:
+            plans.append(_Plan(groups * (count + (2 << group) - 2 - group), True, group))
+    return min(plans)
 
-    group = min(range(1, min(max(count, 1), 10) + 1), key=multiplications)
-    return group, multiplications(group)
+
+def sum_multiplications(count: int, outputs: int, bits: int) -> int:
+    """What `weighted_sums` takes."""
+    return _plan(count, outputs * bits).multiplications + 2 * outputs * (bits - 1)
 
 
 def weighted_sums(
@@ -36,13 +53,29 @@ def weighted_sums(
 ) -> list[Big]:
     """Σᵢ weights[i, j] · ciphertexts[i] for each j. Weights have `bits` bits, in two's complement if signed.
 
-    A few ciphertexts at a time, tabulate the sums of all their subsets. Each bit of each output then
-    takes one of those sums, chosen by the pattern of that bit in their weights.
+    Each bit of each output is a *column*, with a sum of its own. Horner's rule then joins an output's bits.
     """
     key, (count, outputs) = party.partner_key, weights.shape
-    n2, (group, multiplications) = key.n2, subset_plan(count, outputs * bits)
+    n2, (_, by_buckets, group) = key.n2, _plan(count, outputs * bits)
+    columns = (_by_buckets if by_buckets else _by_subsets)(key, ciphertexts, weights, bits, group)
+    sums = []
+    for *lower, total in batched(columns, bits):
+        total = key.negate(total) if signed else total
+        for column in reversed(lower):
+            total = total * total % n2 * column % n2
+        sums.append(total)
+    party.meter.now.multiplications += sum_multiplications(count, outputs, bits)
+    party.meter.now.inversions += outputs * signed
+    return sums
+
+
+def _by_subsets(
+    key: PublicKey, ciphertexts: Iterable[Big], weights: NDArray[Any], bits: int, group: int
+) -> list[Big]:
+    """Tabulate the sums of all subsets of a few ciphertexts. Each column takes the one that it marks."""
+    n2 = key.n2
     columns: list[Big] = []
-    patterns = _patterns(weights, bits, group)
+    patterns = chain.from_iterable(_patterns(p.T, group).T.tolist() for p in _planes(weights, bits, group))
     for chunk, pattern in zip(batched(ciphertexts, group), patterns, strict=True):
         subsets = [key.h]
         for ciphertext in chunk:
@@ -51,20 +84,32 @@ def weighted_sums(
             columns = [column * subsets[p] % n2 for column, p in zip(columns, pattern, strict=True)]
         else:
             columns = [subsets[p] for p in pattern]
-    sums = []
-    for *lower, total in batched(columns or [key.h] * (outputs * bits), bits):
-        total = key.negate(total) if signed else total
-        for column in reversed(lower):
-            total = total * total % n2 * column % n2
-        sums.append(total)
-    party.meter.now.multiplications += multiplications + 2 * outputs * (bits - 1)
-    party.meter.now.inversions += outputs * signed
-    return sums
+    return columns or [key.h] * (weights.shape[1] * bits)
 
 
-def _patterns(weights: NDArray[Any], bits: int, group: int) -> Iterator[list[int]]:
-    """For each `group` rows and each (output, bit), that bit of those rows as one number."""
-    size, block = (bits + 7) // 8, group * 256
+def _by_buckets(
+    key: PublicKey, ciphertexts: Iterable[Big], weights: NDArray[Any], bits: int, group: int
+) -> list[Big]:
+    """As Pippenger does: for a few columns, add each ciphertext to the bucket that its bits in them name."""
+    n2, count, waiting = key.n2, weights.shape[1] * bits, iter(ciphertexts)
+    starts = np.arange(-(-count // group)) << group
+    totals = [key.h] * (len(starts) << group)
+    for planes in _planes(weights, bits, 1):
+        _add(key, totals, list(islice(waiting, len(planes))), starts + _patterns(planes, group))
+    columns: list[Big] = []
+    for buckets in batched(totals, 1 << group):
+        found = []
+        while half := len(buckets) // 2:  # The upper half has the top column's bit. Then forget that bit.
+            found.append(reduce(lambda a, b: a * b % n2, buckets[half:]))
+            buckets = [a * b % n2 for a, b in zip(buckets[:half], buckets[half:], strict=True)]
+        columns += reversed(found)
+    return columns[:count]
+
+
+def _planes(weights: NDArray[Any], bits: int, group: int) -> Iterator[NDArray[np.uint8]]:
+    """The weights' bits, with a column for each (output, bit), some whole `group`s of rows at a time."""
+    size = (bits + 7) // 8
+    block = group * min(max(_BLOCK_BITS // (group * weights.shape[1] * bits), 1), 256)
     for start in range(0, len(weights), block):
         part = weights[start : start + block]
         if part.dtype == object or size > 8:
@@ -72,11 +117,14 @@ def _patterns(weights: NDArray[Any], bits: int, group: int) -> Iterator[list[int
         else:
             data = part.astype("<i8").tobytes()
         raw = np.frombuffer(data, np.uint8).reshape(part.size, -1)
-        planes = np.zeros((-(-len(part) // group) * group, part.shape[1] * bits), np.uint16)
-        planes[: len(part)] = np.unpackbits(raw, axis=1, count=bits, bitorder="little").reshape(len(part), -1)
-        yield from (
-            (1 << np.arange(group, dtype=np.uint16)) @ planes.reshape(-1, group, planes.shape[1])
-        ).tolist()
+        yield np.unpackbits(raw, axis=1, count=bits, bitorder="little").reshape(len(part), -1)
+
+
+def _patterns(planes: NDArray[np.uint8], group: int) -> Any:
+    """Each `group` bits of a row as one number."""
+    padded = np.zeros((len(planes), -(-planes.shape[1] // group) * group), np.int64)
+    padded[:, : planes.shape[1]] = planes
+    return padded.reshape(len(planes), -1, group) @ (1 << np.arange(group))
 
 
 class Buckets(NamedTuple):

@@ -1,13 +1,14 @@
 """Inner products of the two parties' private integers: the step under every multiplication.
 
-Input:   a matrix of one shape from each party.
-Output:  for each row, a share of Σ first[i] · second[i].
+Input:   a stack of matrices from each party, with one number of rows.
+Output:  for each pair X and Y of them, a share of XᵀY.
 Reveals: nothing.
-Cost:    one round trip; for each row, length / lanes encryptions and `lanes` answers.
+Cost:    one round trip; for each X, length / lanes encryptions, and for each column of Y, `lanes` answers.
 """
 
 import secrets
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -26,52 +27,86 @@ from mpc.paillier.powers import Big
 def inner_products(
     party: Party, rows: NDArray[Any], *, asks: bool, asker_bits: int, answerer_bits: int, signed: bool
 ) -> Share:
-    """One step of a call. Entries have abs(x) < 2**bits. The answerer's bits cost more than the asker's."""
-    count, length = rows.shape
+    """For each row of the parties' matrices, which have one shape: Σ first[i] · second[i]."""
+    products = matrix_products(party, rows[..., None], (1, 1), asks, asker_bits, answerer_bits, signed)
+    return replace(products, piece=products.piece.reshape(len(rows)))
+
+
+def matrix_products(
+    party: Party,
+    matrices: NDArray[Any],
+    columns: tuple[int, int],
+    asks: bool,
+    asker_bits: int,
+    answerer_bits: int,
+    signed: bool,
+) -> Share:
+    """One step of a call, which gives an array of (count, *columns). Entries have abs(x) < 2**bits.
+
+    `columns` are the asker's and the answerer's, at least one each. The answerer's bits cost more.
+    """
+    count, length, _ = matrices.shape
+    sizes = asker_bits, answerer_bits, signed
     high = length * ((1 << asker_bits) - 1) * ((1 << answerer_bits) - 1)
-    layout = product_layout(party.key_spec, party.steps, count, length, asker_bits, answerer_bits, signed)
+    layout = product_layout(party.key_spec, party.steps, count, length, *sizes, columns)
     if layout is None:
-        return _in_limbs(party, rows, asks, asker_bits, answerer_bits, signed).within(-high * signed, high)
+        return _in_limbs(party, matrices, columns, asks, *sizes).within(-high * signed, high)
     party.check_masks(layout.masks)
-    pieces = _ask(party, rows, layout) if asks else _answer(party, rows, layout)
-    return Share(
-        party.index, np.array(pieces, object), -high * signed, high, layout.lanes << layout.lane_width
+    found = _ask(party, matrices, layout) if asks else _answer(party, matrices, layout)
+    by_lane = np.fromiter(map(int, found), object).reshape(
+        count, layout.parts, layout.lanes, columns[1], layout.slots
     )
+    pieces = by_lane.sum(2).swapaxes(2, 3).reshape(count, layout.parts * layout.slots, columns[1])
+    return Share(party.index, pieces[:, : columns[0]], -high * signed, high, layout.piece_bound)
 
 
-def _ask(party: Party, rows: NDArray[Any], layout: ProductLayout) -> list[int]:
-    lanes, width = layout.lanes, layout.lane_width
+def _ask(party: Party, matrices: NDArray[Any], layout: ProductLayout) -> list[Big]:
+    """The masked slots of each sum's own lane."""
+    width, slots = layout.slot_width, layout.lanes * layout.slots
     lift = 1 << layout.asker_bits  # Lets negative entries be packed, and is taken off again.
-    surplus = join([lift] * lanes, width)
+    surplus = join([lift] * slots, width)
+    if missing := layout.parts * layout.slots - layout.columns[0]:
+        matrices = np.concatenate([matrices, np.zeros((*matrices.shape[:2], missing), matrices.dtype)], 2)
     words = (
-        join([x + lift for x in batch], width) - surplus
-        for row in rows
-        for batch in in_lanes(row, lanes).tolist()
+        join([x + lift for x in batch.tolist()], width) - surplus
+        for matrix in matrices
+        for start in range(0, matrix.shape[1], layout.slots)
+        for batch in in_lanes(matrix[:, start : start + layout.slots], layout.lanes).reshape(-1, slots)
     )
-    messages.ask(party, words, layout.count * layout.ciphertexts)
+    messages.ask(party, words, layout.count * layout.parts * layout.ciphertexts)
     replies = messages.answers(party, layout.packing.count, layout.packing.width)
     return [
-        int(sum(messages.split(reply, width, lanes)[j] for j, reply in enumerate(sums)))
-        for sums in messages.batched(replies, lanes)
+        slot
+        for number, reply in enumerate(replies)
+        for slot in _own_lane(layout, number, messages.split(reply, width, slots))
     ]
 
 
-def _answer(party: Party, rows: NDArray[Any], layout: ProductLayout) -> list[int]:
-    lanes, pieces = layout.lanes, []
-    ciphertexts = messages.questions(party, layout.count * layout.ciphertexts)
+def _answer(party: Party, matrices: NDArray[Any], layout: ProductLayout) -> list[Big]:
+    """Minus the masks on those slots."""
+    ciphertexts = messages.questions(party, layout.count * layout.parts * layout.ciphertexts)
+    bits, length = layout.answerer_bits + layout.signed, layout.mask_length
+    lift, slots = layout.bound * layout.signed, layout.lanes * layout.slots
+    pieces: list[Big] = []
 
     def masked() -> Iterator[tuple[Big, Big]]:
-        for row in rows:
-            own = islice(ciphertexts, layout.ciphertexts)
-            bits = layout.answerer_bits + layout.signed
-            pieces.append(0)
-            for j, total in enumerate(weighted_sums(party, own, in_lanes(row, lanes), bits, layout.signed)):
-                masks = [layout.bound + secrets.randbits(layout.mask_length) for _ in range(lanes)]
-                pieces[-1] -= masks[j]
-                yield total, join(masks, layout.lane_width)
+        for matrix in matrices:
+            weights = in_lanes(matrix, layout.lanes).reshape(-1, layout.sums)
+            for _ in range(layout.parts):
+                own = islice(ciphertexts, layout.ciphertexts)
+                for number, total in enumerate(weighted_sums(party, own, weights, bits, layout.signed)):
+                    masks = [lift + secrets.randbits(length) for _ in range(slots)]
+                    pieces.extend(-mask for mask in _own_lane(layout, number, masks))
+                    yield total, join(masks, layout.slot_width)
 
     messages.answer(party, masked(), layout.packing.count, layout.packing.width)
     return pieces
+
+
+def _own_lane(layout: ProductLayout, number: int, slots: list[Big]) -> list[Big]:
+    """Of all the slots of that sum, those that are right. Sums come lane by lane."""
+    start = number // layout.columns[1] % layout.lanes * layout.slots
+    return slots[start : start + layout.slots]
 
 
 def limb_bits(spec: KeySpec, length: int, asker_bits: int, answerer_bits: int) -> tuple[int, int]:
@@ -82,17 +117,22 @@ def limb_bits(spec: KeySpec, length: int, asker_bits: int, answerer_bits: int) -
 
 
 def _in_limbs(
-    party: Party, rows: NDArray[Any], asks: bool, asker_bits: int, answerer_bits: int, signed: bool
+    party: Party,
+    matrices: NDArray[Any],
+    columns: tuple[int, int],
+    asks: bool,
+    asker_bits: int,
+    answerer_bits: int,
+    signed: bool,
 ) -> Share:
     """Schoolbook multiplication: each limb of the asker's times each limb of the answerer's, all at once."""
-    a, b = limb_bits(party.key_spec, rows.shape[1], asker_bits, answerer_bits)
+    a, b = limb_bits(party.key_spec, matrices.shape[1], asker_bits, answerer_bits)
     pairs = [(i, j) for i in range(0, asker_bits, a) for j in range(0, answerer_bits, b)]
-    signs = np.where(rows < 0, -1, 1).astype(object)
-    sizes: Integers = signs * rows
+    signs = np.where(matrices < 0, -1, 1).astype(object)
+    sizes: Integers = signs * matrices
     limbs = [signs * ((sizes >> i) % (1 << a) if asks else (sizes >> j) % (1 << b)) for i, j in pairs]
-    parts = inner_products(
-        party, np.concatenate(limbs), asks=asks, asker_bits=a, answerer_bits=b, signed=signed
-    )
-    weights: Integers = np.array([[1 << (i + j)] for i, j in pairs], object)
-    pieces = (parts.piece.reshape(len(pairs), len(rows)) * weights).sum(0)
+    parts = matrix_products(party, np.concatenate(limbs), columns, asks, a, b, signed)
+    weights: Integers = np.array([1 << (i + j) for i, j in pairs], object)
+    by_pair = parts.piece.reshape(len(pairs), len(matrices), *columns)
+    pieces = (by_pair * weights[:, None, None, None]).sum(0)
     return Share(party.index, pieces, 0, 0, parts.piece_bound * weights.sum())

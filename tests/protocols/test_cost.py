@@ -27,6 +27,14 @@ def scalar(length, **public):
     )
 
 
+def matrices(length, columns, **public):
+    def run(party):
+        own = entries(length * columns[party.index], **public).reshape(length, columns[party.index])
+        p.scalar_product(party, own, **public)
+
+    return run, lambda key, _: cost.scalar_product(key, length, columns=columns, **public)
+
+
 def on_shares(protocol, model, bits, count):
     def prepare(party):
         return p.share(party, entries(count, bits), bits=bits)
@@ -64,6 +72,11 @@ CASES = {
     "scalar product of nothing": scalar(0, bits=1),
     "signed scalar product": scalar(90, bits=32, signed=True),
     "scalar product in limbs": scalar(3, bits=600, signed=True),
+    "matrices": matrices(400, (3, 2), bits=16),
+    "matrices, the second party asking": matrices(100, (23, 2), bits=5, signed=True),
+    "matrices in parts": matrices(9, (17, 23), bits=9),
+    "matrices in limbs": matrices(2, (3, 2), bits=600),
+    "no columns": matrices(2, (3, 0), bits=1),
     "multiply": on_shares(p.multiply, cost.multiply, 20, 40),
     "multiply in limbs": on_shares(p.multiply, cost.multiply, 700, 1),
     "less_than": on_shares(p.less_than, cost.greater, 33, 3),

@@ -54,7 +54,7 @@ def run(pair, protocol, first, second):
         (scalar_product, {"vector": [None, 0]}, "numeric"),
         (scalar_product, {"vector": pd.Series([None, 0], dtype="Int64")}, "finite|numeric"),
         (scalar_product, {"vector": np.ma.array([1, 2], mask=[0, 1])}, "masked"),
-        (scalar_product, {"vector": [[1, 2]]}, "one dimension"),
+        (scalar_product, {"vector": [[[1, 2]]]}, "a vector or a matrix"),
         (scalar_product, {"bits": 0}, "bits"),
         (scalar_product, {"bits": 10**9}, "bits"),
         (greater, {"value": 4}, "outside"),

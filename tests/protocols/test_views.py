@@ -25,6 +25,7 @@ ROWS = 60
 CHOICE = {"epsilon": 1, "sensitivity": 1, "bounds": (0, 600)}
 JOBS = {
     "scalar_product": lambda p, v: scalar_product(p, v, bits=3, signed=True),
+    "XᵀY": lambda p, v: scalar_product(p, np.outer(v, [1] * (9 - 7 * p.index)), bits=3),
     "cross_tabulate": lambda p, v: cross_tabulate(p, v, shape=(8, 8), groups=np.arange(ROWS) % 2)[0],
     "noisy": lambda p, v: noisy_cross_tabulate(p, v, shape=(8, 8), epsilon=1),
     "paper noise": lambda p, v: noisy_cross_tabulate(p, v, shape=(8, 8), epsilon=1, method="paper"),
@@ -50,7 +51,9 @@ def test_messages_and_work_do_not_depend_on_the_input(pair, name):
     assert views[0][1] != Usage()
 
 
-@pytest.mark.parametrize("name", ["scalar_product", "cross_tabulate", "greater", "multiply", "exponential"])
+@pytest.mark.parametrize(
+    "name", ["scalar_product", "XᵀY", "cross_tabulate", "greater", "multiply", "exponential"]
+)
 def test_answers_on_all_zero_inputs_are_masked_and_rerandomized(pair, monkeypatch, name):
     """A masked answer is 30 bits short of its slot for one run in a million."""
     unpack, seen = messages._unpack, []
