@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 import protocols as p
 from benchmarks import report
-from mpc import Party, Usage, run_pair
+from mpc import Measurement, Party, Usage, run_pair
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Case:
 
 
 def scalar_product(size: str, inputs: Any, **options: Any) -> Case:
-    expected = inputs[0].astype(object) @ inputs[1].astype(object)
+    expected = inputs[0].astype(object).T @ inputs[1].astype(object)
     return Case(
         "scalar_product",
-        f"{inputs.shape[1]:,} {size}",
+        " × ".join(f"{length:,}" for length in inputs.shape[1:]) + f" {size}",
         lambda party, own: p.reveal(party, p.scalar_product(party, own, **options)),
         inputs,
-        lambda result: abs(result - expected) < 1e-6,
+        lambda result: np.all(abs(result - expected) < 1e-6),
     )
 
 
@@ -58,6 +58,21 @@ def cross_tabulate(rows: int, shape: tuple[int, int], classes: int, epsilon: flo
         lambda result: (
             abs(result.reshape(expected.shape) - expected).max() <= (30 / epsilon if epsilon else 0)
         ),
+    )
+
+
+def marginals(rows: int, columns: int, size: int) -> Case:
+    codes = np.random.default_rng(rows).integers(size, size=(2, columns, rows))
+    first, second = ({f"{owner}{i}": own for i, own in enumerate(codes[owner])} for owner in (0, 1))
+    tables = [(a, b) for a in first for b in second]
+    expected = [np.bincount(first[a] * size + second[b], minlength=size**2) for a, b in tables]
+    sizes = dict.fromkeys(first, size), dict.fromkeys(second, size)
+    return Case(
+        "noisy_marginals",
+        f"{rows:,} rows, {len(tables)} tables of {size} × {size}",
+        partial(p.noisy_marginals, sizes=sizes, tables=tables, rho=0.02),
+        [first, second],
+        lambda noisy: np.allclose([table.counts.ravel() for table in noisy], expected, rtol=0, atol=50),
     )
 
 
@@ -102,11 +117,16 @@ def cases(quick: bool) -> Iterator[Case]:
     yield scalar_product("of 32 bits", draw.integers(0, 2**32, (2, many // 10)), bits=32)
     decimals = draw.uniform(-100, 100, (2, many // 10)).round(4)
     yield scalar_product("signed, with 4 decimals", decimals, bits=7, signed=True, digits=4)
+    for shape in [(10, 30), (many // 10, 5)]:
+        yield scalar_product(
+            "signed, of 12 bits", draw.integers(-4095, 4096, (2, *shape)), bits=12, signed=True
+        )
     yield cross_tabulate(10, (2, 2), 1)
     yield cross_tabulate(many // 2, (8, 8), 10, epsilon=1)
     if not quick:
         yield from (cross_tabulate(20_000, shape, 1) for shape in [(1, 5000), (300, 300)])
         yield cross_tabulate(1_000_000, (10, 20), 2)
+    yield marginals(many // 10, 5, 4)
     for name in ("greater", "less_than", "multiply"):
         yield from (entrywise(name, count, 32) for count in (1, many // 50))
     yield from (choice(count, 10**6, 1, "default") for count in (1, many))
@@ -129,10 +149,7 @@ def measure(case: Case, key_bits: int, keys: str, runs: int) -> Usage:
             costs.append(cost)
         return sorted(costs[1:], key=lambda cost: cost.cpu_seconds)[(len(costs) - 2) // 2]
 
-    first, second = run_pair(job, *case.inputs, key_bits=key_bits, keys=keys)
-    both = first + second
-    both.rounds = max(first.rounds, second.rounds)
-    return both
+    return Measurement(run_pair(job, *case.inputs, key_bits=key_bits, keys=keys)).total
 
 
 def main() -> None:
