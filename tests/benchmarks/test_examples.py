@@ -12,13 +12,27 @@ PRINTS = {
     "millionaires.py": "Alice is richer: Alice learns False, and Bob learns False",
     "covariance.py": "covariance: 1.8157 securely, 1.8157 in the clear",
     "best_feature.py": "best feature: over 60",  # It leads by over 200: another wins with chance < 1e-20.
+    "chi_square.py": "smoking is related to region: True\ncycling is related to region: False",
+}
+# These print their figures twice, "securely" and "in the clear", and may differ by this much.
+TOLERANCES = {
+    "auction.py": 0,
+    "correlation.py": 0.0011,
+    "logistic_regression.py": 0.01,
+    "hidden_overlap.py": 2000,  # Seven standard deviations of the noise: it fails with chance 3e-12.
 }
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
 def test_example(name):
     done = subprocess.run([sys.executable, EXAMPLES / name], capture_output=True, text=True, check=False)
-    assert (done.stdout.strip(), done.stderr, done.returncode) == (PRINTS[name], "", 0)
+    assert (done.stderr, done.returncode) == ("", 0)
+    if name in PRINTS:
+        assert done.stdout.strip() == PRINTS[name]
+    else:
+        secure, clear = (list(map(float, re.findall(r"-?[\d.]+", line))) for line in done.stdout.splitlines())
+        assert any(clear)
+        assert secure == pytest.approx(clear, abs=TOLERANCES[name], rel=0)
 
 
 def test_the_ten_row_example():
