@@ -77,7 +77,8 @@ class Ciphertexts:
         terms = ((row, matrix) for row in self.numbers.reshape(math.prod(outer), length) if matrix.shape[1])
         return self._products(terms, (*outer, *entries.shape[1:]), length, low, high, digits)
 
-    def sum(self, axis: int | None = None) -> "Ciphertexts":
+    def sum(self, axis: int | None = None, out: None = None) -> "Ciphertexts":
+        """`out` is for `numpy.sum`, which passes None."""
         if axis is None:
             return self.reshape(-1).sum(0)
         axis = whole(axis, "axis", -len(self.shape), len(self.shape) - 1)
@@ -139,6 +140,12 @@ class Ciphertexts:
 
     def __eq__(self, other: object) -> NoReturn:
         raise TypeError("ciphertexts cannot be compared: use to_share, and then less_than or is_zero")
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("numpy cannot compute on ciphertexts: use their own methods, or to_share first")
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("ciphertexts cannot leave their job: use to_share, and return the share or reveal it")
 
     def __repr__(self) -> str:
         bits = max(-self.low, self.high).bit_length()

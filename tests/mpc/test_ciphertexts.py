@@ -1,5 +1,6 @@
 """The surface for protocols of one's own, against numpy and as the key's owner sees it."""
 
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -28,7 +29,7 @@ STEPS = {
     "dot of vectors": (lambda c: c[0].dot([True, True, False], bits=1), 0),
     "dot of nothing": (lambda c: c[:, :0].dot(np.zeros(0, int), bits=1), [0, 0]),
     "dot into nothing": (lambda c: c.dot(np.zeros((3, 0), int), bits=1), np.zeros((2, 0), int)),
-    "sum": (lambda c: c.sum(), X.sum()),
+    "sum": (np.sum, X.sum()),
     "sum of an axis": (lambda c: c.sum(-1), X.sum(-1)),
     "sum of nothing": (lambda c: c[:0].sum(0), [0, 0, 0]),
     "sum_by": (lambda c: c.sum_by([2, 2], size=3), [[0, 0, 0], [0, 0, 0], X.sum(0)]),
@@ -106,6 +107,8 @@ MISTAKES = [
     (lambda p, c: Y @ c, TypeError, r"\.dot"),
     (lambda p, c: c * c, TypeError, "two ciphertexts"),
     (lambda p, c: Y - c, TypeError, r"\.plus"),
+    (lambda p, c: np.concatenate([c, c]), TypeError, "their own methods"),
+    (lambda p, c: pickle.dumps(c), TypeError, "cannot leave their job"),
     (lambda p, c: bool(c), TypeError, "party.index"),
     (lambda p, c: c.times(256, bits=8), ValueError, "outside the range"),
     (lambda p, c: c.dot(Y, **SIGNED), ValueError, "do not fit"),
