@@ -110,7 +110,7 @@ def test_check_needs_one_file_and_writes_nothing(example, capsys):
 def test_check_states_the_noise_of_the_papers_method(example, capsys):
     change(example, 'method = "paper"')
     assert (
-        "±5.9 on a count" in check(capsys)[1]
+        "±6 on a count" in check(capsys)[1]
     )  # Laplace of scale 2 is within 2·ln 20 = 6.0, 95% of the time.
 
 
