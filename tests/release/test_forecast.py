@@ -109,9 +109,7 @@ def test_check_needs_one_file_and_writes_nothing(example, capsys):
 
 def test_check_states_the_noise_of_the_papers_method(example, capsys):
     change(example, 'method = "paper"')
-    assert (
-        "±6 on a count" in check(capsys)[1]
-    )  # Laplace of scale 2 is within 2·ln 20 = 6.0, 95% of the time.
+    assert "±6 on a count" in check(capsys)[1]  # Laplace of scale 2 is within 2·ln 20 = 6.0, 95% of the time.
 
 
 def test_the_estimate_shows_nothing_of_the_rows_but_their_number(example, capsys):

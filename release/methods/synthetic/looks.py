@@ -1,6 +1,7 @@
 """Every look that synthetic rows take at the data. Each takes its ρ from the ledger, and gives noisy answers.
 
-What to ask follows from earlier answers, so before each look the parties check that they ask the same.
+What to ask follows from earlier answers, so before each look the parties check that they ask the same,
+with the same noise. A replay checks the same against the first attempt.
 """
 
 from __future__ import annotations
@@ -28,30 +29,6 @@ if TYPE_CHECKING:
     from release.spec import Spec
 
 
-def open_histograms(
-    party: Side, backend: Backend, codes: Mapping[str, Any], shares: Mapping[str, Fraction]
-) -> dict[str, NoisyTable]:
-    """A person is in one cell of each column, so each costs its share."""
-    tables = backend.noisy_marginals(
-        party, **codes, tables=[(name,) for name in shares], rho=list(shares.values())
-    )
-    return dict(zip(shares, tables, strict=True))
-
-
-def open_errors(
-    party: Side, backend: Backend, counts: Any, tables: Sequence[Regrouping], expected: Ints, rho: Fraction
-) -> NoisyTable:
-    """A person moves each table's error by 1 at most, as `expected` follows from earlier answers alone."""
-    return backend.noisy_distances(party, counts, tables, expected, rho=rho)
-
-
-def open_tables(
-    party: Side, backend: Backend, counts: Any, tables: Sequence[Regrouping], shares: Sequence[Fraction]
-) -> list[NoisyTable]:
-    """A person is in one cell of each table, so each costs its share."""
-    return backend.noisy_sums(party, counts, tables, rho=shares)
-
-
 class Looks:
     """Holds one party's rows, and its shares of the counts, so that the algorithm does not."""
 
@@ -70,10 +47,15 @@ class Looks:
     def histograms(
         self, step: str, cells: Mapping[str, Grouping], shares: Mapping[str, Fraction]
     ) -> dict[str, NoisyTable]:
-        """Each column's counts in these cells, at its share of ρ."""
-        self._block.spend(step, sum(shares.values(), Fraction(0)))
+        """Each column's counts in these cells. A person is in one cell of each, so each costs its share."""
+        rho = list(shares.values())
+        self._block.spend(step, sum(rho, Fraction(0)))
         with self._party.phase("histograms"):
-            return open_histograms(self._party, self._backend, self._codes(cells), shares)
+            tables = [(name,) for name in shares]
+            opened = self._backend.noisy_marginals(
+                self._party, **self._codes(cells, tables, rho), tables=tables, rho=rho
+            )
+        return dict(zip(shares, opened, strict=True))
 
     def count(
         self, bins: Mapping[str, Grouping], pairs: Sequence[Columns], triples: Sequence[Columns]
@@ -81,7 +63,7 @@ class Looks:
         """Count these tables into shares, for the looks below. It opens nothing, and so it is free."""
         tables, start = counted(pairs, triples), 0
         with self._party.phase("counting"):
-            found = self._backend.marginals(self._party, **self._codes(bins), tables=tables)
+            found = self._backend.marginals(self._party, **self._codes(bins, tables), tables=tables)
             self._counts = found.cells(tables)
         for table in tables:
             self._sources[table] = self._sources[table[:2]] = start, {name: bins[name].size for name in table}
@@ -90,27 +72,34 @@ class Looks:
     def errors(
         self, step: str, views: Sequence[View], expected: Ints, rho: Fraction, round: int
     ) -> NoisyTable:
-        """How far each table is from the counts that the model expects, which are given end to end."""
+        """How far each table is from the counts that the model expects, which are given end to end.
+
+        Those follow from earlier answers alone, so a person moves each table's error by 1 at most.
+        """
         self._block.spend(step, rho, round)
         with self._party.phase("selection"):
-            tables = self._regroupings(views, expected)
-            return open_errors(self._party, self._backend, self._counts, tables, expected, rho)
+            tables = self._regroupings(views, [rho], expected)
+            return self._backend.noisy_distances(self._party, self._counts, tables, expected, rho=rho)
 
     def tables(self, shares: Mapping[View, Fraction], round: int) -> dict[View, NoisyTable]:
-        """The tables themselves, each at its share of ρ."""
+        """The tables themselves. A person is in one cell of each, so each costs its share."""
         if not shares:
             return {}
-        self._block.spend("tables", sum(shares.values(), Fraction(0)), round)
+        rho = list(shares.values())
+        self._block.spend("tables", sum(rho, Fraction(0)), round)
         with self._party.phase("measuring"):
-            tables = self._regroupings(shares)
-            opened = open_tables(self._party, self._backend, self._counts, tables, list(shares.values()))
+            tables = self._regroupings(shares, rho)
+            opened = self._backend.noisy_sums(self._party, self._counts, tables, rho=rho)
         return {
             view: NoisyTable(counts.reshape(view.shape), variance)
             for view, (counts, variance) in zip(shares, opened, strict=True)
         }
 
-    def _codes(self, groupings: Mapping[str, Grouping]) -> dict[str, Any]:
-        agree_on(self._party, "the cells", (part for grouping in groupings.values() for part in grouping))
+    def _codes(
+        self, groupings: Mapping[str, Grouping], tables: Sequence[Columns], rho: Sequence[Fraction] = ()
+    ) -> dict[str, Any]:
+        parts = (part for grouping in groupings.values() for part in grouping)
+        agree_on(self._party, "the cells", parts, tables, rho)
         sizes = held_by(self._spec, {name: grouping.size for name, grouping in groupings.items()})
         own = {
             name: groupings[name].of(self._positions[name]).astype(np.min_scalar_type(size))
@@ -118,20 +107,20 @@ class Looks:
         }
         return {"columns": own, "sizes": sizes, "present": self._present}
 
-    def _regroupings(self, views: Iterable[View], *more: Ints) -> list[Regrouping]:
+    def _regroupings(self, views: Iterable[View], rho: Sequence[Fraction], *more: Ints) -> list[Regrouping]:
         tables = []
         for view in views:
             start, axes = self._sources[view.columns]
             bins = np.indices(tuple(axes.values())).reshape(len(axes), -1)
             tables.append(Regrouping(start, view.cells(dict(zip(axes, bins, strict=True)))))
         starts = np.array([table.start for table in tables])
-        agree_on(self._party, "the tables", [starts, *(table.cells for table in tables), *more])
+        agree_on(self._party, "the tables", [starts, *(table.cells for table in tables), *more], rho)
         return tables
 
 
-def agree_on(party: Side, what: str, arrays: Iterable[NDArray[Any]]) -> None:
-    """Stop unless the partner has the same whole numbers. They must follow from noisy counts alone."""
-    digest = hashlib.sha256()
+def agree_on(party: Side, what: str, arrays: Iterable[NDArray[Any]], *more: object) -> None:
+    """Stop unless the partner has the same whole numbers, and `more`. All must follow from noisy counts."""
+    digest = hashlib.sha256(ascii(more).encode())
     for array in arrays:
         digest.update(array.size.to_bytes(8, "little") + array.astype("<i8").tobytes())
     party.agree(f"{what} of synthetic rows", digest=digest.hexdigest())

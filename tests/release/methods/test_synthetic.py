@@ -189,12 +189,15 @@ def test_secure_and_plain_runs_agree(pair, holder, join):
     assert len(first[1]["job"]) == pytest.approx(180 if join == "hidden" else 300, abs=5)
 
 
-def test_parties_whose_fits_differ_stop_before_the_next_look(monkeypatch):
+@pytest.mark.parametrize(("people", "budget"), [(1, 0), (0, Fraction(1, 10**9))])
+def test_parties_whose_fits_differ_stop_before_the_next_look(monkeypatch, people, budget):
+    """A replay makes the same check against the first attempt, so it must cover the noise's scale too."""
     spec, opened = spec_of(columns=SMALL), []
     errors = synthetic.looks.Looks.errors
 
-    def skewed(looks, step, views, expected, *rest):
-        opened.append(errors(looks, step, views, expected + looks._party.index, *rest))
+    def skewed(looks, step, views, expected, rho, number):
+        off = looks._party.index
+        opened.append(errors(looks, step, views, expected + off * people, rho - off * budget, number))
 
     monkeypatch.setattr(synthetic.looks.Looks, "errors", skewed)
     with pytest.raises(Disagreement, match="tables of synthetic rows"):

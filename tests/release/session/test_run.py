@@ -27,6 +27,7 @@ from mpc.net.tls import Endpoint
 from release import cli
 from release.errors import UserError
 from release.methods import Method, method_of
+from release.methods.synthetic import plan
 from release.privacy.account import Account
 from release.published.release import Release
 from release.reading.table import Table
@@ -788,6 +789,14 @@ def test_synthetic_rows_replay_to_the_same_files(hosts, monkeypatch, is_hidden):
     hosts.rerun()
     assert "rows.csv" in hosts.saved(1)
     assert hosts.play(0).fingerprint == hosts.state(1).release
+
+
+def test_a_replay_of_synthetic_rows_stops_before_the_same_noise_has_another_scale(hosts, monkeypatch):
+    hosts.change(method="synthetic", specializations=None, epsilon=100.0)
+    hosts.break_off(monkeypatch)
+    monkeypatch.setattr(plan, "FIRST_LOOK", plan.FIRST_LOOK * 999 / 1000)
+    monkeypatch.setattr(protocols, "noisy_marginals", fail)
+    assert all("another value than the first" in str(error) for error in hosts.run())
 
 
 def test_a_replay_needs_the_same_earlier_cut(hosts, monkeypatch):
