@@ -4,13 +4,14 @@ Scores come from simulated releases, which are the secure run's under the same s
 half an hour a run on Adult, so it runs only with --aim. It needs an environment of its own, on Python 3.11:
 
   python3.11 -m venv .peers/aim && .peers/aim/bin/pip install -r benchmarks/synthesis/aim.txt
-  python -m benchmarks.synthesis --aim .peers/aim/bin/python
+  python -m benchmarks.synthesis --aim .peers/aim/bin/python --epsilon 1
+
+That adds AIM's scores to a file in --out. Later runs on the same data put them on the page.
 """
 
 import statistics
 import tempfile
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from tqdm import tqdm
 from benchmarks import adult, report
 from benchmarks.suite import EPSILONS, LARGE
 from benchmarks.suite_tables import DEVELOPMENT, HELD_OUT, Problem, from_folder
-from benchmarks.synthesis import makers, timing
+from benchmarks.synthesis import curator, makers, timing
 from release import load_spec
 from release.published.synthetic.fidelity import Rows
 
@@ -35,29 +36,28 @@ PARTS = ("data", "suite", "times")
 Maker = Callable[[Problem, float, int], Rows]
 
 
-def scored(problem: Problem, name: str, make: Maker, epsilon: float | None, runs: int) -> dict[str, Any]:
-    found = [makers.scores(problem, make(problem, epsilon or 0, number)) for number in range(runs)]
-    means = {measure: round(statistics.fmean(run[measure] for run in found), 2) for measure in MEASURES}
-    return {"rows": name, "ε": epsilon, "runs": runs} | means
+def averaged(name: str, epsilon: float | None, runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    means = {measure: round(statistics.fmean(run[measure] for run in runs), 2) for measure in MEASURES}
+    return {"rows": name, "ε": epsilon, "runs": len(runs)} | means
 
 
 def on_data(
-    page: report.Report, name: str, problem: Problem, epsilons: Sequence[float], runs: int, aim: Path | None
+    page: report.Report, name: str, problem: Problem, epsilons: Sequence[float], runs: int, out: Path
 ) -> None:
-    ways: list[tuple[str, Maker, int]] = [
-        (OURS, makers.synthetic, runs),
-        (INDEPENDENT, makers.independent, 1),
-    ]
-    if aim:
-        ways.append((AIM, partial(makers.aim, aim), 1))
-    cases = [(label, make, epsilon, count) for label, make, count in ways for epsilon in epsilons]
-    rows = [scored(problem, *case) for case in tqdm(cases, name, disable=None)]
-    rows.append(best := scored(problem, RESAMPLED, makers.resampled, None, 1))
+    def scored(label: str, make: Maker, epsilon: float | None, count: int) -> dict[str, Any]:
+        made = (make(problem, epsilon or 0, number) for number in range(count))
+        return averaged(label, epsilon, [makers.scores(problem, each) for each in made])
+
+    rows = [scored(OURS, makers.synthetic, each, runs) for each in tqdm(epsilons, name, disable=None)]
+    aim = {each: found for each in epsilons if (found := curator.stored(problem, each, out))}
+    rows += [averaged(AIM, epsilon, found) for epsilon, found in aim.items()]
+    rows += [scored(INDEPENDENT, makers.independent, each, 1) for each in epsilons]
+    rows.append(best := scored(RESAMPLED, makers.resampled, None, 1))
     settings = ", ".join(f"{key} = {value}" for key, value in makers.AIM_SETTINGS.items())
     about_aim = (
         f"AIM is dpmm's `AIMGM` with {settings}, and its other defaults. It sees ranges in the 32 bins that "
         "pairs and triples are scored on, so its Kolmogorov distance says nothing of its method. It is told "
-        "the true number of rows."
+        f"the true number of rows. [Its runs]({curator.FILE}) are kept from a command with `--aim`."
         if aim
         else "Central AIM was not run: `--aim` adds it."
     )
@@ -67,13 +67,9 @@ def on_data(
     )
     with page.plot("measures", "Synthetic rows against the real ones", conditions, 2, 2) as panels:
         for axes, measure in zip(panels, MEASURES, strict=True):
-            for label, *_ in ways:
-                axes.plot(
-                    epsilons,
-                    [row[measure] for row in rows if row["rows"] == label],
-                    label=label,
-                    **STYLES[label],
-                )
+            for label, style in STYLES.items():
+                if points := [(row["ε"], row[measure]) for row in rows if row["rows"] == label]:
+                    axes.plot(*zip(*points, strict=True), label=label, **style)
             axes.axhline(best[measure], color="grey", linestyle=":", label=RESAMPLED)
             axes.set(
                 xlabel="ε",
@@ -157,7 +153,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         "--rows", type=int, nargs="+", default=[], help="also time the rows repeated to these"
     )
     parser.add_argument(
-        "--aim", type=Path, metavar="PYTHON", help="run central AIM once at each ε, with this"
+        "--aim", type=Path, metavar="PYTHON", help="only run central AIM once at each ε, with this"
     )
     args = parser.parse_args(argv)
     runs = args.runs if args.runs is not None else 1 if args.quick else 5
@@ -167,9 +163,14 @@ def main(argv: Sequence[str] | None = None) -> None:
         parser.error("--runs, --suite-runs, --epsilon and --rows must be above 0")
     if args.aim and not args.aim.is_file():
         parser.error(f"--aim needs the Python of an environment with dpmm, and there is no {args.aim}")
+    if args.aim:
+        for epsilon in tqdm(epsilons, AIM, disable=None):
+            curator.run(args.aim, from_folder(adult.data_folder(args)), epsilon, args.out)
+        print(f"AIM's scores are in {args.out / curator.FILE}. Run again without --aim for the page.")
+        return
     page = report.Report(args.out, "synthesis", "Synthetic rows", quick=args.quick)
     if "data" in args.only:
-        on_data(page, adult.data_name(args), from_folder(adult.data_folder(args)), epsilons, runs, args.aim)
+        on_data(page, adult.data_name(args), from_folder(adult.data_folder(args)), epsilons, runs, args.out)
     if "suite" in args.only:
         on_suite(page, ["spam", "small"] if args.quick else [*DEVELOPMENT, *HELD_OUT], epsilons, suite_runs)
     if "times" in args.only:

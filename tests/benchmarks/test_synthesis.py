@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import suite_tables
-from benchmarks.synthesis import makers, timing
+from benchmarks.synthesis import curator, makers, timing
 from benchmarks.synthesis.__main__ import main
 
 
@@ -29,6 +29,17 @@ def test_the_real_rows_score_as_no_distance():
 def test_an_environment_without_aim_is_named():
     with pytest.raises(ValueError, match=r"aim\.txt"):
         makers.aim(Path(sys.executable), suite_tables.small(), 1.0, 0)
+
+
+def test_aims_scores_are_kept_for_the_same_rows_and_budget_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(makers, "aim", lambda python, problem, epsilon, number: None)
+    monkeypatch.setattr(makers, "scores", lambda problem, made: {"pairs": 3.5})
+    problem = suite_tables.small()
+    for _ in range(2):
+        curator.run(Path(sys.executable), problem, 1.0, tmp_path)
+    assert [run["pairs"] for run in curator.stored(problem, 1.0, tmp_path)] == [3.5, 3.5]
+    assert not curator.stored(problem, 0.5, tmp_path)
+    assert not curator.stored(suite_tables.exclusive_or(), 1.0, tmp_path)
 
 
 def test_lengthening_the_data_leaves_its_files_alone(tmp_path, monkeypatch):
