@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,15 @@ import numpy as np
 from benchmarks.audit import faults, tables, transcript
 from benchmarks.audit.bound import Outputs, lower_bound, lower_bound_on_rho
 from benchmarks.audit.faults import Fault
-from benchmarks.audit.observe import Recording, Seen, whole_releases, without_partners_noise
+from benchmarks.audit.observe import Published, Recording, Seen, whole_releases, without_partners_noise
 from benchmarks.audit.tables import Neighbours
 from protocols import Joined, NoisyTable
 from protocols.steps.padding import DELTA
 from release.methods import method_of
-from release.methods.outcome import Outcome
+from release.methods.synthetic.outcome import Marginal
 from release.spec import Spec
+
+_GAUSSIAN_STEPS = ("noisy_marginals", "noisy_distances", "noisy_sums")
 
 
 class Step(NamedTuple):
@@ -33,7 +36,7 @@ class Step(NamedTuple):
 
     @property
     def unit(self) -> str:
-        return "ρ" if self.function == "noisy_marginals" else "ε"
+        return "ρ" if self.function in _GAUSSIAN_STEPS else "ε"
 
 
 class Case(NamedTuple):
@@ -117,6 +120,25 @@ HIDDEN_LOOK = FIRST_LOOK._replace(name="hidden look", neighbours=tables.WIDE_HID
 HIDDEN_COUNTS = OWNED_COUNTS._replace(name="hidden counts", neighbours=tables.HIDDEN, partner_times=1)
 HIDDEN_WHOLE = OWNED_WHOLE._replace(name="hidden whole release", neighbours=tables.HIDDEN)
 
+# Synthetic rows. Their fit is too slow for thousands of whole releases.
+HISTOGRAMS = FIRST_LOOK._replace(
+    method="synthetic", name="rows' first histograms", neighbours=tables.TIED, spend="first histograms"
+)
+SECOND_HISTOGRAMS = HISTOGRAMS._replace(name="rows' second histograms", spend="second histograms", call=2)
+LAST_HISTOGRAMS = HISTOGRAMS._replace(name="rows' last histograms", spend="last histograms", call=3)
+ERRORS = HISTOGRAMS._replace(
+    name="rows' errors of pairs",
+    function="noisy_distances",
+    spend="round 1: errors of pairs",
+    numbers=attrgetter("counts"),
+)
+TRIPLES = ERRORS._replace(name="rows' errors of triples", spend="round 4: errors of triples", call=-1)
+TABLES = HISTOGRAMS._replace(name="rows' tables", function="noisy_sums", spend="round 1: tables")
+HIDDEN_HISTOGRAMS, HIDDEN_ERRORS, HIDDEN_TABLES = (
+    step._replace(name=f"hidden {step.name}", neighbours=tables.TIED_HIDDEN, partner_times=2)
+    for step in (HISTOGRAMS, ERRORS, TABLES)
+)
+
 _LOOK_RHO = 0.4  # Over eight histograms, little enough that each party adds half of the noise.
 
 HONEST = [
@@ -140,6 +162,15 @@ HONEST = [
         HIDDEN_LOOK,
         HIDDEN_COUNTS,
         HIDDEN_WHOLE,
+        HISTOGRAMS,
+        SECOND_HISTOGRAMS,
+        ERRORS,
+        TRIPLES,
+        TABLES,
+        LAST_HISTOGRAMS,
+        HIDDEN_HISTOGRAMS,
+        HIDDEN_ERRORS,
+        HIDDEN_TABLES,
     )
 ]
 PLANTED = [
@@ -166,6 +197,18 @@ PLANTED = [
     Case(JOIN_MESSAGES, faults.UNSHUFFLED),
     Case(HIDDEN_LOOK, faults.HALF_DEVIATION),
     Case(HIDDEN_COUNTS, faults.HALF_NOISE),
+    Case(HISTOGRAMS, faults.ALL_FOR_A_HISTOGRAM),
+    Case(SECOND_HISTOGRAMS, faults.FORGOTTEN_LOOK),
+    Case(ERRORS, faults.ALL_FOR_AN_ERROR),
+    Case(ERRORS, faults.PARTNERS_NOISE_ONLY),
+    Case(TRIPLES, faults.EXACT_ERRORS),
+    Case(TABLES, faults.ALL_FOR_A_TABLE),
+    Case(TABLES, faults.ONE_SIDED_NOISE),
+    Case(LAST_HISTOGRAMS, faults.HALF_DEVIATION),
+    Case(LAST_HISTOGRAMS, faults.TRUE_PEOPLE),
+    Case(HIDDEN_HISTOGRAMS, faults.HALF_DEVIATION),
+    Case(HIDDEN_ERRORS, faults.ALL_FOR_AN_ERROR),
+    Case(HIDDEN_TABLES, faults.HALF_DEVIATION),
 ]
 
 
@@ -188,7 +231,7 @@ def audit(case: Case, trials: int, seed: int | np.random.SeedSequence) -> Findin
             observe = partial(whole_releases, spec, trials=trials, random=random)
         public = observe(without), observe(added)
         with without_partners_noise():
-            has_noise = step.function in ("", "count_cells", "noisy_marginals", "outer_join")
+            has_noise = step.function in ("", "count_cells", "outer_join", *_GAUSSIAN_STEPS)
             partner = observe(added) if has_noise else public[1], observe(replaced)
 
     def bound(one: Seen, other: Seen) -> float:
@@ -203,9 +246,15 @@ def audit(case: Case, trials: int, seed: int | np.random.SeedSequence) -> Findin
     return Finding(spec.epsilon, share, trials, bound(*public), bound(*partner), step.partner_times)
 
 
-def _published(outcome: Outcome | None) -> list[Any]:
-    values = vars(outcome).values() if outcome else ()
-    return [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
+def _published(value: Any) -> Any:
+    """A release, in a form that `==` compares whole."""
+    if isinstance(value, Published | Marginal):
+        value = vars(value)
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        return list(map(_published, value))
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def _record(step: Step, spec: Spec, random: np.random.Generator) -> Recording:
@@ -213,14 +262,15 @@ def _record(step: Step, spec: Spec, random: np.random.Generator) -> Recording:
     return Recording(spec, neighbours.tables(neighbours.guide or neighbours.others), random)
 
 
-def _share(step: Step, outcome: Outcome) -> float:
+def _share(step: Step, outcome: Published) -> float:
     return float(sum(spend.rho or spend.epsilon for spend in outcome.ledger if spend.label == step.spend))
 
 
 def _spec_for(step: Step, random: np.random.Generator) -> Spec:
     """With the ε that gives this step about 1: a share near 0 would take millions of trials to see."""
-    # At ε = 1, a hidden join would lose short lists in its noise.
-    spec = step.neighbours.spec(step.method, 10 if step.function and step.neighbours.hidden else 1)
+    # At ε = 1, a hidden join would lose short lists in its noise, and synthetic rows would measure no table.
+    needs_more = step.function and (step.neighbours.hidden or step.method == "synthetic")
+    spec = step.neighbours.spec(step.method, 10 if needs_more else 1)
     for _ in range(3 if step.function else 0):
         share = _share(step, _record(step, spec, random).outcome)
         if not share:
@@ -237,7 +287,7 @@ def _view(step: Step, seen: Seen) -> Outputs:
     first, second = step.neighbours.tables([step.neighbours.person, step.neighbours.replaced])
     rows = []
     for output in seen.outputs:
-        outcome = seen.replayed or output
+        outcome: Any = seen.replayed or output
         counts = output if seen.replayed else outcome.noisy_counts
         here, there = counts[outcome.cut.codes(first.positions | second.positions, 2), first.classes]
         # The two counts that can differ, and how far they are from their exact values in each table.

@@ -16,6 +16,7 @@ from protocols.steps import curve, noise
 from protocols.steps.padding import Padding
 from release.methods import scores
 from release.methods.default import selection as default_method
+from release.methods.synthetic import synthesis
 from release.privacy.ledger import Concentrated, Ledger
 from release.session import join
 
@@ -84,8 +85,24 @@ def _all_from_the_second(real: Any, gaussian: noise.Gaussian, party: PlainSide, 
     return real(gaussian.alone(), party, shape) * (party.index == 1 or not gaussian.halves)
 
 
-def _second_look_is_free(real: Any, looks: Concentrated, step: str, rho: Fraction) -> Any:
-    return rho if step == "second look" else real(looks, step, rho)
+def _second_look_is_free(real: Any, looks: Concentrated, step: str, rho: Fraction, *round: int) -> Any:
+    return rho if step.startswith("second") else real(looks, step, rho, *round)
+
+
+def _sum_for_each(real: Any, *args: Any, rho: list[Fraction], **options: Any) -> Any:
+    return real(*args, rho=[sum(rho)] * len(rho), **options)
+
+
+def _rho_for_each_error(real: Any, party: Any, counts: Any, tables: Any, expected: Any, rho: Fraction) -> Any:
+    return real(party, counts, tables, expected, rho=rho * len(tables))
+
+
+def _only_the_second(real: Any, gaussian: noise.Gaussian, party: PlainSide, shape: Any) -> Any:
+    return real(gaussian, party, shape) * party.index
+
+
+def _true_people(real: Any, run: synthesis.Synthesis) -> float:
+    return float(len(next(iter(run.looks._positions.values()))))
 
 
 def _no_draw(real: Any, padding: Padding, party: PlainSide) -> int:
@@ -124,6 +141,12 @@ RHO_FOR_EACH = Fault("the look's ρ for each histogram", plain, "noisy_marginals
 HALF_DEVIATION = Fault("half the noise scale", noise, "discrete_gaussian", _half_deviation)
 ONE_SIDED_NOISE = Fault("the partner draws all the noise", noise.Gaussian, "draw", _all_from_the_second)
 FORGOTTEN_LOOK = Fault("a spend left off the ledger", Concentrated, "spend", _second_look_is_free)
+ALL_FOR_A_HISTOGRAM = Fault("the look's ρ for each histogram", plain, "noisy_marginals", _sum_for_each)
+ALL_FOR_A_TABLE = Fault("the round's ρ for each table", plain, "noisy_sums", _sum_for_each)
+ALL_FOR_AN_ERROR = Fault("the round's ρ for each error", plain, "noisy_distances", _rho_for_each_error)
+PARTNERS_NOISE_ONLY = Fault("the partner draws all the noise", noise.Gaussian, "draw", _only_the_second)
+EXACT_ERRORS = Fault("opened without noise, only to choose", noise.Gaussian, "draw", _no_noise)
+TRUE_PEOPLE = Fault("as many rows as there are people", synthesis.Synthesis, "_noisy_people", _true_people)
 EXACT_SIZES = Fault("a fixed number of dummies", Padding, "draw", _no_draw)
 ONLY_POOLS = Fault("no dummies outside the pools", Padding, "pad", _only_pools)
 WHOLE_SHARE = Fault("the whole share for each list", join, "join_epsilon", _doubled)

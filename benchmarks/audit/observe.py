@@ -24,6 +24,7 @@ from release.methods import paper as paper_method
 from release.methods.default import selection as default_method
 from release.methods.marginal import method as marginal_method
 from release.methods.outcome import Outcome
+from release.methods.synthetic.outcome import SyntheticOutcome
 from release.reading.table import Table
 from release.session.join import match
 from release.spec import Spec
@@ -33,8 +34,10 @@ PRIVATE_STEPS = {
     paper_method: ("choose_split_point", "choose_candidate"),
     marginal_method: ("count_rows",),
     generalizing: ("count_cells",),
-    plain: ("outer_join", "noisy_marginals"),
+    plain: ("outer_join", "noisy_marginals", "noisy_distances", "noisy_sums"),
 }
+
+Published = Outcome | SyntheticOutcome
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Seen:
     """One step's outputs, or whole releases."""
 
     outputs: list[Any]
-    replayed: Outcome | None = None  # The release that the recorded outputs led to.
+    replayed: Published | None = None  # The release that the recorded outputs led to.
 
 
 class Recording:
@@ -59,7 +62,9 @@ class Recording:
             self.outcome = _release(spec, tables, random)
 
     def repeat(self, function: str, number: int, tables: Tables, trials: int) -> Seen:
-        """Trials of that call of that step, on these tables."""
+        """Trials of that call of that step, on these tables. Calls count from 1, or back from −1."""
+        if number < 0:
+            number += 1 + max(call for name, _, call in self._outputs if name == function)
         outputs: dict[int, list[Any]] = {}
 
         def replay(name: str, index: int, call: int, step: Callable[[], Any]) -> Any:
@@ -78,16 +83,14 @@ def whole_releases(spec: Spec, tables: Tables, trials: int, random: np.random.Ge
     return Seen([_release(spec, tables, random) for _ in range(trials)])
 
 
-def _release(spec: Spec, tables: Tables, random: np.random.Generator) -> Outcome:
+def _release(spec: Spec, tables: Tables, random: np.random.Generator) -> Published:
     seeds = random.bytes(32), random.bytes(32)
 
-    def job(party: Side, table: Table) -> Outcome:
+    def job(party: Side, table: Table) -> Published:
         party.reseed(seeds[party.index])
         if spec.join == "hidden":
             table = match(party, plain, spec, table).table
-        outcome = method_of(spec).compute(party, plain, table)
-        assert isinstance(outcome, Outcome)
-        return outcome
+        return method_of(spec).compute(party, plain, table)
 
     return run_plain(job, *tables)[0]
 

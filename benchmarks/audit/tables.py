@@ -112,3 +112,15 @@ WIDE = Neighbours(
     owned=True,
 )
 WIDE_HIDDEN = replace(WIDE, hidden=True)
+
+# All columns agree, so a model that starts from independent ones expects too few people where the person is,
+# and too many where the replacement is. That moves the error of each pair across the parties by 2.
+TIED = Neighbours(
+    ["a0", "a1"],
+    ["b0", "b1"],
+    [(0,) * 5, (1,) * 5] * 3 * FEW,
+    person=(1,) * 5,
+    replaced=(0, 0, 0, 1, 1),
+    owned=True,
+)
+TIED_HIDDEN = replace(TIED, hidden=True)
