@@ -1,4 +1,4 @@
-"""The method as a whole, and its one step that looks at the rows. docs/method.md argues each spend."""
+"""The method, and its one step that looks at the rows. docs/trust/method.md argues each spend."""
 
 from __future__ import annotations
 
