@@ -37,7 +37,6 @@ EPSILONS = (0.1, 0.25, 0.5, 1.0)
 HEIGHTS = (4, 7, 10, 13, 16)
 MARGIN = 0.5  # Points by which the default may trail.
 RARE = 0.15  # One of two classes is rare below this share, and AUC then says more than accuracy.
-HIDDEN_RUNS = 30  # A hidden join is tried on few tables, which can have more runs.
 LARGE = 200_000  # Rows. A table this large varies little between runs, and gets a fifth of them.
 
 
@@ -102,6 +101,7 @@ def compare(name: str, load: Callable[[], Problem], epsilons: list[float], runs:
                 "lead": round(_lead(ours, papers), 2),
                 "standard error": round(_error(ours, papers), 2),
                 "default AUC": _mean(ours).auc if rare else None,
+                "one owner AUC": _mean(owned).auc if rare else None,
                 "paper AUC": _mean(papers).auc if rare else None,
                 "default cells": _mean(ours).cells,
                 "runs": runs,
@@ -111,14 +111,12 @@ def compare(name: str, load: Callable[[], Problem], epsilons: list[float], runs:
 
 
 def hide(name: str, load: Callable[[], Problem], epsilons: list[float], runs: int) -> list[dict[str, Any]]:
-    """One row for each ε, with the class at the first party: on the same people, and under a hidden join."""
-    problem, rows = load(), []
+    """One row for each ε, with the class at the first party and a hidden join."""
+    problem, rows = load().with_strangers(), []
     for epsilon in epsilons:
-        row: dict[str, Any] = {"table": name, "ε": epsilon}
-        for title, each in ("one owner", problem.with_owner()), ("hidden join", problem.with_strangers()):
-            done = run_default(each, epsilon, runs)
-            row |= {title: round(_mean(done).accuracy, 2), f"standard error, {title}": round(_error(done), 2)}
-        rows.append(row | {"runs": runs})
+        done = run_default(problem, epsilon, runs)
+        mean, error = round(_mean(done).accuracy, 2), round(_error(done), 2)
+        rows.append({"table": name, "ε": epsilon, "hidden join": mean, "standard error": error, "runs": runs})
     return rows
 
 
@@ -191,15 +189,16 @@ def main(arguments: list[str] | None = None) -> None:
     }
     chosen = {name: load for name, load in groups.get("Development", {}).items() if name == "adult"}
     chosen |= groups.get("Named folders", {})
-    job = partial(hide, epsilons=list(args.epsilon), runs=args.runs or (runs if args.quick else HIDDEN_RUNS))
+    job = partial(hide, epsilons=list(args.epsilon), runs=runs)
     hidden = [row for rows in spread(job, chosen, chosen.values()) for row in rows]
     write(report.Report(args.out, "suite", "Accuracy on varied tables", quick=args.quick), results, hidden)
 
 
 def write(out: report.Report, results: dict[str, list[dict[str, Any]]], hidden: list[dict[str, Any]]) -> None:
+    overall = {"All": [row for rows in results.values() for row in rows]} if len(results) > 1 else {}
     out.table(
         "Summary",
-        [{"tables": group} | summary(rows) for group, rows in results.items()],
+        [{"tables": group} | summary(rows) for group, rows in (results | overall).items()],
         "A point is one table at one ε. Its lead is the default method's mean accuracy, in percent, less "
         f"that of the paper's method at its best h of {', '.join(map(str, HEIGHTS))}. That h is chosen on "
         "the test rows, which favours the paper. “One owner” is the default method when only the first "
@@ -213,8 +212,8 @@ def write(out: report.Report, results: dict[str, list[dict[str, Any]]], hidden: 
         out.table(
             "A hidden join",
             hidden,
-            "Only the first party holds the class. Under the hidden join, each list also has half as many "
-            "people again, whom the other party lacks.",
+            "Accuracy in percent, to compare with “one owner” above. Each list has half as many people "
+            "again, whom the other party lacks. `--only adult` repeats Adult's figures alone.",
         )
 
 

@@ -25,7 +25,7 @@ def test_a_hidden_join_covers_the_same_people_among_strangers():
     assert (len(problem.first), len(np.intersect1d(problem.first.ids, problem.second.ids))) == (3000, 2000)
     assert not problem.second.classes.any()
     (row,) = suite.hide("small", suite_tables.small, [5], 2)
-    assert min(row["one owner"], row["hidden join"]) > 60
+    assert row["hidden join"] > 60
 
 
 def test_an_unknown_table_is_named():
