@@ -1,8 +1,8 @@
 """Time `distdiffgen local` as a whole command and by phase, in seconds and in E.
 
 E is one `phe` encryption at the spec's key size, timed in the same run. The spec runs as it is, with a small
-fixed table, with the class at the first party alone, and with a hidden join as well. Peak memory is that of
-the largest process, and needs Linux or macOS.
+fixed table, with the class at the first party alone, and with a hidden join as well. Peak memory needs
+Linux or macOS.
 """
 
 import json
@@ -13,10 +13,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+import psutil
 from tqdm import tqdm
 
 from benchmarks import adult, report
@@ -31,6 +33,7 @@ SETTINGS: dict[str, dict[str, object]] = {
     HIDDEN: {"join": '"hidden"'},
 }
 IN_COMMON = 0.7  # Of each list, for --hidden-rows.
+SAMPLE_SECONDS = 0.5  # Between looks at the parties' memory.
 # Reports the peak of its descendants alone: a child of this large process would inherit its figure.
 _MEASURE = """
 import resource, subprocess, sys
@@ -49,15 +52,29 @@ class Case(NamedTuple):
 
 
 def time_command(spec: Path, files: list[Path], out: Path) -> tuple[float, ...]:
-    """Seconds, processor seconds, and peak bytes in one process."""
+    """Seconds, processor seconds, and peak bytes: in one party with its workers, and in one process."""
     command = [sys.executable, "-m", "release", "local", spec, *files, "--out", out]
-    started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", _MEASURE, *map(str, command)], capture_output=True, text=True
-    )
-    if done.returncode:
-        raise ValueError(done.stderr.strip())
-    return time.perf_counter() - started, *map(float, done.stdout.split())
+    measured = [sys.executable, "-S", "-c", _MEASURE, *map(str, command)]
+    started, in_party = time.perf_counter(), 0
+    with subprocess.Popen(measured, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        while True:
+            try:
+                figures, errors = process.communicate(timeout=SAMPLE_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                with suppress(psutil.Error):  # A process may end while it is looked at.
+                    in_party = max(in_party, _larger_party(psutil.Process(process.pid)))
+    if process.returncode:
+        raise ValueError(errors.strip())
+    cpu, in_process = map(float, figures.split())
+    return time.perf_counter() - started, cpu, max(in_party, in_process), in_process
+
+
+def _larger_party(measurer: psutil.Process) -> int:
+    """The resident bytes of a party and its workers, now. The parties are the children of the command."""
+    parties = [party for command in measurer.children() for party in command.children()]
+    teams = ([party, *party.children(recursive=True)] for party in parties)
+    return max((sum(each.memory_info().rss for each in team) for team in teams), default=0)
 
 
 def by_phase(spec: Spec, files: list[Path], out: Path, e: float) -> Iterator[dict[str, Any]]:
@@ -174,7 +191,7 @@ def main() -> None:
         for number, case in enumerate(tqdm(cases, disable=None)):
             (label, runs, rows, common), inputs = case, inputs_of(case)
             outs = [scratch / f"out-{number}-{run}" for run in range(runs)]
-            seconds, cpu, memory = zip(
+            seconds, cpu, in_party, in_process = zip(
                 *(time_command(specs[label], inputs, out) for out in outs), strict=True
             )
             results.append(
@@ -190,11 +207,15 @@ def main() -> None:
                     "E": statistics.median(seconds) / e,
                     "slowest (E)": max(seconds) / e,
                     "CPU of both (E)": statistics.median(cpu) / e,
-                    "peak MiB": max(memory) / 2**20,
+                    "MiB a party": max(in_party) / 2**20,
+                    "MiB a process": max(in_process) / 2**20,
                 }
             )
         page.table(
-            "Whole command", results, f"Medians of wall time, with {os.cpu_count()} cores for both parties."
+            "Whole command",
+            results,
+            f"Medians of wall time, with {os.cpu_count()} cores for both parties. Memory is at its peak. "
+            f"A party's includes its workers', and is sampled every {SAMPLE_SECONDS} s.",
         )
         for number, case in enumerate(by_phases):
             out = scratch / f"phases-{number}"
