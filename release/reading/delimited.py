@@ -36,7 +36,7 @@ from release.spec.toml import toml_string
 from release.text import fold, quote, to_utf8
 
 _HEAD_BYTES = 2**20  # The title and the header lie within these.
-_ARROW_BYTES = 2**22
+_ARROW_BYTES = 2**20
 _SEPARATOR_SEARCH = 60  # The first separator lies within this many characters of a header.
 _UTF_16 = re.compile(rb"(?P<le>[\t-~]\0){3}|(?P<be>\0[\t-~]){3}")
 

@@ -9,7 +9,6 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from numpy.typing import NDArray
 from release import limits
 from release.reading.cells import TEXT, Mask, as_numpy, take
 from release.reading.missing import MISSING
+from release.reading.order import sort_rows, strings
 from release.reading.problems import Problems
 from release.spec.schema import IdMatch
 from release.text import fold, plain_number, quote, strip
@@ -64,11 +64,8 @@ def read_ids(
     parts = [_one_spelling(part, match) for part in written]
     ids = parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar(_BETWEEN, TEXT))
 
-    order, tied = _order_by_start(ids)
-    if tied.any():
-        # Sorted among themselves, the tied IDs fall back into the places that they held.
-        among = np.sort(order[tied])
-        order[tied] = among = among[as_numpy(pc.sort_indices(take(ids, among)))]
+    order, among = sort_rows(ids)
+    if len(among):
         ordered = take(ids, among)
         repeats = np.flatnonzero(as_numpy(pc.equal(ordered[1:], ordered[:-1])) & ~refused[among[1:]])
         pairs = ((among[at], among[at + 1]) for at in repeats[np.argsort(among[repeats + 1])])
@@ -78,7 +75,7 @@ def read_ids(
         )
         if len(repeats):
             problems.notes.append(_ONE_ROW_EACH)
-    return np.empty(0) if refused.any() else _strings(ids, order), order
+    return np.empty(0) if refused.any() else strings(ids, order), order
 
 
 def _read_part(text: Any, rows: NDArray[Any], heading: str, problems: Problems) -> tuple[Any, Mask]:
@@ -117,6 +114,8 @@ def check_for_intersection(text: Any, heading: str, assumed_encoding: bool, prob
     if assumed_encoding and not pc.all(pc.string_is_ascii(text)).as_py():
         advice = problems.setting("encoding", '"cp1252"')
         problems.add(f"some IDs would match nobody if the encoding were wrong: to confirm it, {advice}")
+    if pc.max(pc.binary_length(text)).as_py() <= _EXACT_DIGITS:
+        return
     long = text.filter(pc.match_substring_regex(text, rf"^[1-9][0-9]{{{_EXACT_DIGITS},}}$"))
     padded = pc.match_substring_regex(long, rf"^[0-9]{{{_EXACT_DIGITS}}}0+$")
     if len(long) >= _NO_COINCIDENCE and pc.all(padded).as_py():
@@ -174,35 +173,3 @@ def _refuse(ids: Any, rows: NDArray[Any], heading: str, problems: Problems) -> M
         )
         problems.add_examples(lines, len(where), "such IDs")
     return np.asarray(np.logical_or.reduce(list(kinds.values())))
-
-
-def _order_by_start(ids: Any) -> tuple[NDArray[np.int64], Mask]:
-    """The order by the eight bytes after a shared prefix, which sort as integers; and its tied places.
-
-    UTF-8 bytes have the order of code points. Arrow's own sort takes several times as long.
-    """
-    raw = ids.view(pa.large_binary())
-    extremes = pc.min_max(raw).as_py()
-    pairs = zip(extremes["min"], extremes["max"], strict=False)
-    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-    starts = pc.binary_slice(raw, shared, shared + 8).view(TEXT)
-    keys = _padded(starts, 8).view(">u8").astype(np.uint64)
-    order = np.argsort(keys)
-    keys.sort()
-    same = keys[1:] == keys[:-1]
-    return order, np.append(same, False) | np.append(False, same)
-
-
-def _strings(ids: Any, order: NDArray[np.int64]) -> NDArray[Any]:
-    """The IDs in this order, as numpy's strings. Arrow's own conversion makes a Python object of each."""
-    strings = np.empty(len(order), dtype=np.dtypes.StringDType())
-    width = pc.max(pc.binary_length(ids)).as_py()
-    for start in range(0, len(order), _BLOCK_ROWS):
-        block = slice(start, start + _BLOCK_ROWS)
-        strings[block] = _padded(take(ids, order[block]), width)
-    return strings
-
-
-def _padded(text: Any, width: int) -> NDArray[np.bytes_]:
-    """The bytes of each cell, filled up to `width` with zeros."""
-    return np.frombuffer(pc.ascii_rpad(text, width, "\0").buffers()[2], f"S{width}", len(text))
