@@ -16,7 +16,7 @@ from release import limits
 from release.reading.cells import TEXT, Cells, distinct
 from release.reading.sheet import Block, Request, Sheet, gather
 from release.reading.typed import Unreadable, cell_text, from_arrow, from_objects, reading
-from release.text import fold
+from release.text import fold, quote
 
 _READERS: dict[str, Callable[..., Any]] = {
     "Stata": pyreadstat.read_dta,
@@ -26,6 +26,8 @@ _READERS: dict[str, Callable[..., Any]] = {
 }
 _DAMAGE = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError, LookupError)
 _RECORD_BYTES = 80  # Of a SAS transport file.
+_ROWS_HEADER = re.compile(rb"HEADER RECORD\*{7}OBS(?:V8 {3}HEADER RECORD!{7} *(\d{1,15}) )?")
+_STATA_START = b"<stata_dta>"  # From Stata 13 on.
 _STATA_PERIOD = re.compile(r"%-?t([wmqhb])")  # Counted from 1960.
 
 
@@ -43,11 +45,15 @@ def read_labelled(data: bytes, program: str, path: Path, request: Request) -> Sh
             raise LookupError("a column has no name")
         if request.headings_only:
             return gather(headings, [], request)
+        if program == "SAS transport":
+            _check_last_row(data, sum(about.variable_storage_width.values()), request)
         limits.check(about.number_rows or 0, limits.ROWS, "rows", request.problems.name)
         size = (about.number_rows or 0) * sum(about.variable_storage_width.values())
         limits.check(size, limits.FILE_BYTES, "bytes, unpacked,", request.problems.name)
         labels = _catalogue(path, about) if program == "SAS" else about.variable_value_labels
         wanted = set(map(fold, request.wanted))
+        if program == "Stata" and not data.startswith(_STATA_START):
+            _check_labels([name for name in headings if fold(name) in wanted], about, request)
         first = [name for name in headings if fold(name) in wanted] or headings[:1]
 
         @cache
@@ -84,11 +90,30 @@ def _check_whole(data: bytes, program: str, request: Request) -> None:
     """The library gives what it can of these, and would lose people or labels without a word."""
     is_transport = program == "SAS transport"
     if (is_transport and len(data) % _RECORD_BYTES) or (
-        data.startswith(b"<stata_dta>") and not data.endswith(b"</stata_dta>")
+        data.startswith(_STATA_START) and not data.endswith(b"</stata_dta>")
     ):
         raise request.problems.error(f"it is a {program} file that is cut short")
     if is_transport and data.count(b"HEADER RECORD*******MEMB") > 1:
         raise request.problems.error("it holds several SAS data sets: export the one that is meant")
+
+
+def _check_last_row(data: bytes, width: int, request: Request) -> None:
+    """Rows run on from record to record, and blanks fill the last. Only version 8 states their number."""
+    if not (width and (header := _ROWS_HEADER.search(data))):
+        return
+    rows, rest = divmod(len(data) - header.start() - _RECORD_BYTES, width)
+    if rows < int(header[1] or 0) or rest >= _RECORD_BYTES or data[len(data) - rest :].strip(b" \0"):
+        raise request.problems.error("it is a SAS transport file that is cut short")
+
+
+def _check_labels(headings: list[str], about: Any, request: Request) -> None:
+    """An old Stata file ends in its value labels, and nothing marks that end."""
+    for name in headings:
+        if name in about.variable_to_label and about.variable_to_label[name] not in about.value_labels:
+            raise request.problems.error(
+                f"it lacks the value labels of {quote(name)}, as if it were cut short: "
+                "copy it again, or save it in the format of Stata 13 or later"
+            )
 
 
 def _catalogue(path: Path, about: Any) -> dict[str, dict[Any, str]]:

@@ -198,6 +198,30 @@ def test_a_folder_that_may_not_be_the_whole_table_is_refused(read, parts, change
         read()
 
 
+@pytest.mark.parametrize("version", [5, 8])
+@pytest.mark.parametrize("records", [1, 2, 3])
+def test_a_transport_file_that_lacks_whole_records_is_refused(read, path, version, records):
+    frame = pd.concat([FRAME] * 5).assign(id=range(30))
+    pyreadstat.write_xport(frame, path, file_format_version=version)
+    assert read() == read(frame)
+    with pytest.raises(UserError, match="cut short"):
+        read(path.read_bytes()[: -80 * records])
+
+
+def test_a_transport_file_that_lacks_whole_rows_is_refused_if_it_counts_them(read, path):
+    pyreadstat.write_xport(FRAME.assign(note="x" * 60), path)  # A row is then one record.
+    assert len(read()) == len(FRAME)
+    with pytest.raises(UserError, match="cut short"):
+        read(path.read_bytes()[:-80])
+
+
+@pytest.mark.parametrize("lost", [1, 30, 66])
+def test_an_old_stata_file_that_is_cut_in_its_labels_is_refused(read, path, lost):
+    FRAME.assign(job=pd.Categorical(["1", "0"] * 3, ["1", "0"])).to_stata(path)  # Its codes would fit too.
+    with pytest.raises(UserError, match="value labels of 'job', as if it were cut short"):
+        read(path.read_bytes()[:-lost], spec_with("01"))
+
+
 def test_the_spec_chooses_between_labels_and_codes(read, path):
     labels = {"job": {1: "a b", 2: "é/f"}, "rate": {0.7: "the highest"}}
     pyreadstat.write_sav(FRAME.assign(job=[1, 2] * 3), path, variable_value_labels=labels)
