@@ -21,9 +21,8 @@ _MARKS = {  # That of UTF-32 begins with that of UTF-16.
 }
 _DECIMAL = re.compile(r"(-?[0-9]+)[.,]([0-9]+)")
 # `No` and `NR` on their own are values more often than headings.
-_LIKE_AN_ID = re.compile(
-    r"((^|[\W_])(?i:id|identifier|key|uuid|login|user[ _-]?name)|[ _-](?i:no|nr|number)\.?|[a-z]I[Dd])$"
-)
+_LIKE_AN_ID = re.compile(r"((^|[\W_])(?i:id|identifier|key|uuid)|[ _-](?i:no|nr|number)\.?|[a-z]I[Dd])$")
+_LIKE_A_LOGIN = re.compile(r"(^|[\W_])(?i:login|user[ _-]?name)$")
 _LIKE_AN_EMAIL = re.compile(r"((^|[\W_])(?i:e[ _-]?mail)|[a-z]Email)(?i:[ _-]?(addr|address|adresse))?$")
 
 
@@ -53,7 +52,12 @@ def plain_number(text: str) -> str:
 
 def names_an_id(heading: str) -> bool:
     """Whether `heading` is like `id`, `customerId`, `Account No.` or `E-mail`."""
-    return _LIKE_AN_ID.search(strip(heading)) is not None or names_an_email(heading)
+    return _LIKE_AN_ID.search(strip(heading)) is not None or names_an_email(heading) or names_a_login(heading)
+
+
+def names_a_login(heading: str) -> bool:
+    """Whether `heading` is like `Member login` or `username`, which is often an e-mail address."""
+    return _LIKE_A_LOGIN.search(strip(heading)) is not None
 
 
 def names_an_email(heading: str) -> bool:

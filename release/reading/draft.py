@@ -7,7 +7,7 @@ from typing import NamedTuple
 from release.errors import UserError
 from release.spec.model import COUNT_COLUMNS
 from release.spec.toml import column_section, toml_key, toml_string
-from release.text import fold, names_an_email, names_an_id, quote, suggest
+from release.text import fold, names_a_login, names_an_email, names_an_id, quote, suggest
 
 _INDEX = re.compile(r"|unnamed: \d+|__index_level_\d+__")  # What pandas calls a column with no heading.
 _LIKE_A_DATE = re.compile(
@@ -102,11 +102,16 @@ def draft_spec(listings: Sequence[Listing], ids: Sequence[str], classes: Sequenc
         classes = shared
     class_column, owner = _assign_class(sides, classes, id_columns)
 
+    id_line = _line("id", id_columns, "the column that identifies a person in both files")
+    if not ids and (other := next((side for side in sides if set(side.headers) & set(id_columns)), None)):
+        heading = toml_string(other.headers[id_columns[0]])
+        id_line = f"# TODO: check that {heading} in the other file holds the same IDs.\n{id_line}"
+
     parts = [
         _TOP.format(
             first=toml_string(sides[0].party),
             second=toml_string(sides[1].party),
-            id=_line("id", id_columns, "the column that identifies a person in both files"),
+            id=id_line,
             class_column=_line("column", class_column, "the class column"),
             owner=f"{'# ' * (not owner)}owner = {toml_string(owner or sides[0].party)}  "
             + ("# Only this party's file has it." if owner else "# If only this party's file has it."),
@@ -131,7 +136,8 @@ def _guess_id(sides: list[_Side], classes: Sequence[str]) -> list[str]:
     shared = sides[1].among(first)
     if found := _only(shared, lambda name: names_an_id(name) and not names_an_email(name)):
         return found
-    if (mine := _only(first, names_an_email)) and (theirs := _only(second, names_an_email)):
+    mine, theirs = (_only(names, names_an_email) or _only(names, names_a_login) for names in (first, second))
+    if mine and theirs:
         return mine + theirs
     if not shared and not sides[1].file:
         return _only(first, names_an_id)

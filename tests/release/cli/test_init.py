@@ -134,6 +134,16 @@ def test_untouched_exports_get_their_headings_an_owner_and_a_range_of_dates(fold
     assert [column.name for column in spec.columns] == ["Patient ID", "Date of birth", "Member No", "Claims"]
 
 
+def test_a_login_is_paired_with_an_address_and_the_draft_asks_to_check_that(folder, capsys):
+    (folder / "a.csv").write_text("Patient e-mail,Smoker,Admitted\n")
+    (folder / "b.csv").write_text("Member login,Claims\n")
+    assert main(["init", "a.csv", "b.csv", "--class", "Admitted"]) == 0
+    table = tomllib.loads(draft := capsys.readouterr().out)
+    assert (table["id"], list(table["columns"])) == ("Patient e-mail", ["Smoker", "Claims"])
+    assert table["files"]["b"]["headers"] == {"Patient e-mail": "Member login"}
+    assert 'TODO: check that "Member login"' in draft
+
+
 def test_each_file_takes_the_named_headings_that_it_has(drafted):
     options = ["--id", "member", "--id", "site", "--id", "number", "--class", "ok", "--class", "result"]
     table = drafted("site,number,ok,x\n", "member,site,result,z\n", *options)
