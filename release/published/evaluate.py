@@ -71,7 +71,7 @@ class Fit:
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """CA, LA and, if raw training rows were given, BA, on `rows` test rows. The rest is of synthetic rows."""
+    """CA, LA and, if raw training rows were given, BA, on `rows` test rows. Synthetic rows have more."""
 
     ca: Score | Fit | None
     la: Score | Fit | None
@@ -82,6 +82,7 @@ class Evaluation:
     pairs: float | None = None
     triples: float | None = None
     kolmogorov: float | None = None
+    ba_without: tuple[str, ...] | None = None  # A table's whole columns that the rows lack, if any.
 
     def __repr__(self) -> str:
         figures = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
@@ -111,6 +112,8 @@ def score_raw(
 ) -> Score:
     """BA. The tree sees each value's position: a leaf of its taxonomy, or a step of its range."""
     class_count = int(max(train_classes.max(), classes.max())) + 1
+    if not train_positions:
+        return score_majority(np.bincount(train_classes, minlength=class_count)[np.newaxis], classes)
     train = np.column_stack(list(train_positions.values()))
     test = np.column_stack([positions[name] for name in train_positions])
     shares = predict(classifier(), train, train_classes, None, test, class_count)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
@@ -43,8 +43,10 @@ class NewRows(NamedTuple):
     positions: dict[str, Positions]
 
 
-def read(source: Source, spec: Spec, options: FileOptions, *, need_class: bool) -> NewRows:
-    text, classes, positions = read_rows(source, spec, need_class, FileSettings(**options))
+def read(
+    source: Source, spec: Spec, options: FileOptions, *, need_class: bool, optional: Collection[str] = ()
+) -> NewRows:
+    text, classes, positions = read_rows(source, spec, need_class, FileSettings(**options), optional=optional)
     return NewRows(text, np.zeros(len(text), np.int32) if classes is None else classes, positions)
 
 
@@ -62,15 +64,17 @@ def read_for_cut(source: Source, spec: Spec, cut: Cut, options: FileOptions, *, 
 
 
 def read_raw(
-    train: Source | Sequence[Source], spec: Spec, options: FileOptions
+    train: Source | Sequence[Source], spec: Spec, options: FileOptions, optional: Collection[str] = ()
 ) -> tuple[Positions, dict[str, Positions]]:
-    """The classes and positions in one table with every column, or in the two parties' tables."""
+    """The classes and positions in one table, or in the two parties'. `optional` columns may be absent."""
     if isinstance(train, str) or not isinstance(train, Sequence):
-        return read(train, spec, options, need_class=True)[1:]
+        return read(train, spec, options, need_class=True, optional=optional)[1:]
     if len(train) != 2:
         raise UserError("raw training rows are one table with every column, or one table from each party")
     try:
-        first, second = (read_table(source, spec, index) for index, source in enumerate(train))
+        first, second = (
+            read_table(source, spec, index, optional=optional) for index, source in enumerate(train)
+        )
     except SettingNeeded as error:
         raise SpecSettingNeeded(str(error)) from None
     common, *rows = np.intersect1d(first.ids, second.ids, assume_unique=True, return_indices=True)
@@ -81,7 +85,7 @@ def read_raw(
         raise UserError(f"the two tables of raw training rows disagree on {quote(spec.class_column)}")
     both = first.positions | second.positions
     classes = (first if spec.holds_class(0) else second).classes
-    return classes, {column.name: both[column.name] for column in spec.columns}
+    return classes, {column.name: both[column.name] for column in spec.columns if column.name in both}
 
 
 def read_whole(rows: Source | Sequence[Source], spec: Spec, options: FileOptions) -> dict[str, Positions]:

@@ -149,16 +149,22 @@ class Release:
         self._classes("`evaluate`")
         if target is not None and fold(target) != fold(spec.class_column or ""):
             raise UserError("a table is scored on its class alone: another target needs synthetic rows")
+        ba, absent = None, []
         if train is None:
             _, classes, positions = new_rows.read_for_cut(test, spec, outcome.cut, settings, need_class=True)
-        else:  # BA's tree sees every column.
-            _, classes, positions = new_rows.read(test, spec, settings, need_class=True)
-        raw = None if train is None else new_rows.read_raw(train, spec, settings)
+        else:  # BA's tree also sees the columns that were left whole, where all the rows have them.
+            whole = [name for name, nodes in outcome.cut.nodes.items() if len(nodes) == 1]
+            _, classes, positions = new_rows.read(test, spec, settings, need_class=True, optional=whole)
+            raw_classes, raw = new_rows.read_raw(train, spec, settings, whole)
+            absent = [name for name in whole if name not in positions or name not in raw]
+            raw = {name: column for name, column in raw.items() if name not in absent}
+            ba = evaluate.score_raw(raw_classes, raw, classes, positions)
         return Evaluation(
             ca=evaluate.score_release(outcome.cut, outcome.counts, classes, positions),
             la=evaluate.score_majority(outcome.counts, classes),
-            ba=None if raw is None else evaluate.score_raw(*raw, classes, positions),
+            ba=ba,
             rows=len(classes),
+            ba_without=tuple(absent) or None,
         )
 
     def table_for(self, purpose: str) -> Outcome:

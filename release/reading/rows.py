@@ -1,7 +1,7 @@
 """Reading a source against the spec: every wanted column, with all its faults reported together."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -28,13 +28,15 @@ if TYPE_CHECKING:
 
 
 def party_rows(
-    source: object, spec: Spec, index: int
+    source: object, spec: Spec, index: int, optional: Collection[str]
 ) -> tuple[NDArray[Any], Positions, dict[str, Positions]]:
     """One party's IDs, classes and positions, in order of ID."""
     party = spec.parties[index]
     problems = Problems(_name(source, f"the DataFrame of {party}"), toml_key(party))
     reader = _Reader(spec, spec.owned_by(index), spec.holds_class(index), spec.files[index], problems)
-    request = replace(reader.request(spec.id_columns), wrong_file=partial(_partners_file, spec, index))
+    request = replace(
+        reader.request(spec.id_columns, optional), wrong_file=partial(_partners_file, spec, index)
+    )
     sheet = read_sheet(source, request)
     lacks_class = reader.class_heading and reader.class_heading not in sheet.found
     if lacks_class and spec.class_owner is None and not request.wrong_file(sheet.headings):
@@ -61,14 +63,14 @@ def party_rows(
 
 
 def joined_rows(
-    source: object, spec: Spec, need_class: bool, settings: FileSettings
+    source: object, spec: Spec, need_class: bool, settings: FileSettings, optional: Collection[str]
 ) -> tuple["pd.DataFrame", Positions | None, dict[str, Positions]]:
     """Rows with both parties' columns, in the source's order: as text, and as classes and positions."""
     import pandas as pd
 
     problems = Problems(_name(source, "the DataFrame"), None)
     reader = _Reader(spec, spec.columns, need_class, settings, problems)
-    sheet = read_sheet(source, replace(reader.request(()), keep_all=True))
+    sheet = read_sheet(source, replace(reader.request((), optional), keep_all=True))
     if any(_has_only(spec, index, (settings, settings), sheet.headings) for index in (0, 1)):
         problems.notes.append("If the other party's columns are in another file, join the two by ID first.")
     classes, positions = reader.read(sheet)
@@ -137,12 +139,15 @@ class _Reader:
                     section, names, each.missing, each.aliases, each.missing_values, each.hierarchy
                 )
 
-    def request(self, id_columns: Sequence[str]) -> Request:
-        """The ID's headings come first."""
+    def request(self, id_columns: Sequence[str], optional: Collection[str]) -> Request:
+        """The ID's headings come first. `optional` names columns that may be absent."""
         fits: dict[str, Callable[[str], bool]] = {self._claim(name): could_be_id for name in id_columns}
         fits |= {heading: each.fits for heading, each in self._others.items()}
         fits |= {each.heading: partial(could_be_number, each) for each in self._numbers}
-        return Request(self.problems, self.settings, list(fits), fits)
+        spared = [
+            each.heading for each in self.columns if each.name in optional and each.name not in id_columns
+        ]
+        return Request(self.problems, self.settings, list(fits), fits, spared)
 
     def read(self, sheet: Sheet) -> tuple[Positions, dict[str, Positions]]:
         """The classes, all 0 if they were not asked for, and the positions. Raises every fault found."""
@@ -153,7 +158,7 @@ class _Reader:
                 found[heading] = each.read(sheet.column(heading), sheet.rows, heading, self.problems)
         self.problems.raise_any()
         classes = found[self.class_heading] if self.class_heading else np.zeros(len(sheet.rows), np.int32)
-        return classes, {each.name: found[each.heading] for each in self.columns}
+        return classes, {each.name: found[each.heading] for each in self.columns if each.heading in found}
 
     def _claim(self, *names: str) -> str:
         """The file's heading for a column with these names. `headers` may not give it to another as well."""

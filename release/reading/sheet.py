@@ -32,6 +32,7 @@ class Request:
     wanted: Sequence[str]  # The headings that must be there, unless `headings_only`.
     # For each wanted heading in a file of people, whether some text could stand under it.
     fits: Mapping[str, Callable[[str], bool]] = field(default_factory=dict)
+    optional: Sequence[str] = ()  # Those of the wanted headings that may be absent all the same.
     keep_all: bool = False  # Keep the other columns too.
     headings_only: bool = False
     likely: Sequence[str] = ()  # With `headings_only`, headings that mark the header as an ID's name does.
@@ -194,7 +195,7 @@ def _locate(headings: Sequence[str], request: Request) -> dict[str, int]:
     found, absent = {}, []
     for name in request.wanted:
         match places.get(fold(name), []):
-            case []:
+            case [] if name not in request.optional:
                 absent.append(name)
             case [index]:
                 found[name] = index

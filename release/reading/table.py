@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -78,15 +78,23 @@ def _integers(values: Iterable[int]) -> bytes:
     return np.asarray(values, dtype="<u4").tobytes()
 
 
-def read_table(source: Source, spec: Spec, party_index: int) -> Table:
-    """Read the ID, the class and one party's columns. Raises UserError with every fault that it finds."""
+def read_table(source: Source, spec: Spec, party_index: int, *, optional: Collection[str] = ()) -> Table:
+    """Read the ID, the class and one party's columns, of which the source may lack the `optional` ones.
+
+    Raises UserError with every fault that it finds.
+    """
     from release.reading.rows import party_rows
 
-    return Table(*party_rows(source, spec, party_index))
+    return Table(*party_rows(source, spec, party_index, optional))
 
 
 def read_rows(
-    source: Source, spec: Spec, need_class: bool, settings: FileSettings | None = None
+    source: Source,
+    spec: Spec,
+    need_class: bool,
+    settings: FileSettings | None = None,
+    *,
+    optional: Collection[str] = (),
 ) -> tuple["pd.DataFrame", Positions | None, dict[str, Positions]]:
     """Read rows that hold both parties' columns and need no ID, in the source's order.
 
@@ -95,4 +103,4 @@ def read_rows(
     """
     from release.reading.rows import joined_rows
 
-    return joined_rows(source, spec, need_class, settings or FileSettings())
+    return joined_rows(source, spec, need_class, settings or FileSettings(), optional)

@@ -59,7 +59,8 @@ def _choose(book: CalamineWorkbook, request: Request) -> tuple[CalamineSheet, li
         if best is None or fits[name] > fits[best[0].name]:
             best = worksheet, top
     assert best is not None
-    complete = [name for name, fit in fits.items() if fit == max(len(request.wanted), 1)]
+    enough = max(len(request.wanted) - len(request.optional), fits[best[0].name], 1)
+    complete = [name for name, fit in fits.items() if fit == enough]
     if len(complete) > 1:
         advice = problems.setting("sheet", toml_string(complete[0]))
         raise problems.error(f"the sheets {', '.join(map(quote, complete))} could each be meant: {advice}")

@@ -22,6 +22,7 @@ from pathlib import Path
 from release.cli.commands import add_release_argument
 from release.cli.commands.file_options import add_file_arguments, file_settings
 from release.errors import UserError
+from release.text import quote
 
 MODELS = {
     "BA": "a tree trained on the raw rows",
@@ -92,9 +93,14 @@ def run(args: argparse.Namespace) -> None:
     }
     distances = {name: value for name in DISTANCES if (value := getattr(result, name)) is not None}
     if args.json:
-        print(json.dumps({"rows": result.rows, **scores, **distances}, indent=2))
+        without = {"BA_without": result.ba_without} if result.ba_without else {}
+        print(json.dumps({"rows": result.rows, **scores, **distances, **without}, indent=2))
     else:
         print(*_tables(result.rows, scores, distances, "training" if train else "test"), sep="\n\n")
+        if result.ba_without:
+            print(
+                f"BA is without {', '.join(map(quote, result.ba_without))}, which the rows do not all have."
+            )
 
 
 def _tables(

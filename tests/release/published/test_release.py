@@ -20,7 +20,7 @@ import mpc
 import release
 from protocols import plain
 from release import Release, UserError, csvtext
-from release.cli import demo
+from release.cli import demo, main
 from release.session.one_machine import take_part
 
 STORED = Path(__file__).parents[1] / "fixtures" / "release-1"
@@ -149,8 +149,21 @@ def test_a_column_that_was_left_whole_is_not_asked_for_and_never_passes_through(
     pd.testing.assert_frame_equal(result.generalize(rows), expected, check_like=True)
     assert result.features(path).to_numpy().tolist() == [[1, 0, 0], [0, 0, 1], [1, 0, 1]]
     assert result.evaluate(path).ca.accuracy == made_up().evaluate(NEW_ROWS).ca.accuracy
-    with pytest.raises(UserError, match="gender"):
-        result.evaluate(path, train=path)
+
+
+def test_ba_goes_without_a_whole_column_that_the_rows_lack_and_says_so(made_up, tmp_path, capsys):
+    result, full = made_up(), NEW_ROWS.assign(id=[1, 2, 3])
+    short = full.drop(columns="sex")
+    assert result.evaluate(full, full).ba_without is None
+    for test, train in (short, full), (full, short), (full, (short[["id", "job", "approved"]], short)):
+        scores = result.evaluate(test, train)
+        assert (scores.ba.accuracy, scores.ba_without) == (1, ("sex",))
+    with pytest.raises(UserError, match="no column 'job'"):
+        result.evaluate(short, short.drop(columns="job"))
+    result.save(tmp_path / "release")
+    short.to_csv(path := str(tmp_path / "rows.csv"))
+    assert main(["evaluate", str(tmp_path / "release"), path, "--train", path]) == 0
+    assert "BA is without 'sex'" in capsys.readouterr().out
 
 
 def test_ba_takes_the_class_from_its_owner(made_up):
