@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from release.spec import Spec
 
 LOOKS = 2
-_MOST_SPLITS = 100  # In a forecast. A table fills up long before.
+_LIKELY_SPLITS = 2  # In a forecast, for each column of the second look. More seldom beat the noise.
 
 
 class MarginalMethod(Generalizing):
@@ -66,7 +66,7 @@ class MarginalMethod(Generalizing):
         bins = first, {name: first[name] for name in second}
         cut, _ = split_in_turn(
             spec,
-            spec.specializations or _MOST_SPLITS,
+            spec.specializations or _LIKELY_SPLITS * len(second),
             lambda cut, column: survey.room(cut, column) if column.name in bins[1] else 0,
         )
         cut = fill(survey.table, cut) if spec.specializations is None else cut

@@ -8,7 +8,10 @@ import pytest
 
 import mpc
 from protocols import plain
-from release import UserError, parse_spec
+from release import UserError, load_spec, parse_spec
+from release.atomic import write_folder
+from release.cli import demo_partners
+from release.forecast import likely_course
 from release.privacy.ledger import join_share
 from release.reading.table import read_table
 from release.session.join import match
@@ -145,3 +148,10 @@ def test_lists_with_nobody_in_common_pass_when_the_estimate_does():
 def test_with_an_owner_lists_that_differ_are_told_to_hide_the_join():
     with pytest.raises(UserError, match=r'some ID differs.*join = "hidden" in the spec: .*"intersection"'):
         run_simulated(parse_spec(SPEC), patients(range(5)), members(range(1, 6)))
+
+
+def test_the_forecast_of_a_few_columns_has_about_the_cells_of_their_release(tmp_path):
+    write_folder(folder := tmp_path / "partners", demo_partners.files())
+    path, *files = (folder / name for name in demo_partners.FIRST_RUN)
+    cells = run_simulated(spec := load_spec(path), *files, seeds=SEEDS).outcome.cut.cells
+    assert 1 / 3 < likely_course(spec, demo_partners.IN_BOTH).cells / cells < 3
