@@ -54,8 +54,9 @@ def expand(spec: Spec, outcome: Outcome) -> pd.DataFrame:
     nodes, classes, weights = occupied(outcome.cut, outcome.counts)
     # At a tiny ε, the paper's counts are mostly noise and add up to far more people than there are.
     limits.check(int(weights.sum()), 2 * limits.ROWS, "rows to expand")
-    people = _labelled(spec, outcome.cut, nodes, classes).take(np.arange(len(nodes)).repeat(weights))
-    return people.reset_index(drop=True)
+    # Shuffled, or a split into training and test rows would part the cells. The seed hides nothing.
+    order = np.random.default_rng(0).permutation(np.arange(len(nodes)).repeat(weights))
+    return _labelled(spec, outcome.cut, nodes, classes).take(order).reset_index(drop=True)
 
 
 def categorical(codes: Indices, names: list[str]) -> pd.Categorical[str]:

@@ -92,7 +92,7 @@ class Release:
         return [marginals.to_frame(self.spec, each) for each in self.outcome.marginals]
 
     def expand(self) -> pd.DataFrame:
-        """Each row of the table `count` times, in order, for tools that take no weights."""
+        """Each row of the table `count` times, shuffled, for tools that take no weights."""
         return cells.expand(self.spec, self.table_for("`expand`"))
 
     def training_data(self) -> tuple[pd.DataFrame, NDArray[np.str_], NDArray[np.int64]]:

@@ -241,7 +241,7 @@ def _place(
     low, _, step = grid.scaled
     edges = (low + step * np.arange(grid.intervals + 1, dtype=np.int64)) / float(10**grid.places)
     positions = _between(edges, values)
-    outside = ((values < edges[0]) | (values > edges[-1])) & ~(unread | missing | unsure)
+    outside = ((values < edges[0]) | (values > edges[-1 - grid.end_apart])) & ~(unread | missing | unsure)
     if column.out_of_range == "error":
         report.add(outside, describe_outside(column))
     elif column.out_of_range == "missing":

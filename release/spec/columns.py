@@ -18,8 +18,10 @@ from release.spec.names import as_decimal, as_listed, as_name, party_index
 from release.text import fold, quote, suggest
 
 
-def parse_column(name: str, table: object, parties: tuple[str, str], folder: Path) -> Column:
-    """Its hierarchy file, if it names one, is found in `folder`."""
+def parse_column(
+    name: str, table: object, parties: tuple[str, str], folder: Path, *, for_rows: bool
+) -> Column:
+    """Its hierarchy file, if it names one, is found in `folder`. `for_rows` means synthetic rows."""
     name = as_name(name, "a column's name")
     keys = schema.convert(table, schema.ColumnKeys)
     if sum(each is not None for each in (keys.values, keys.hierarchy, keys.range)) != 1:
@@ -31,7 +33,7 @@ def parse_column(name: str, table: object, parties: tuple[str, str], folder: Pat
 
     domain: Domain
     if keys.range is not None:
-        domain = _range(keys, missing)
+        domain = _range(keys, missing, for_rows)
     elif keys.step is not None or keys.out_of_range is not None:
         raise UserError("`step` and `out_of_range` go with a `range`, and this column has categories")
     else:
@@ -77,7 +79,7 @@ def parse_aliases(
     return tuple(sorted(aliases.items()))
 
 
-def _range(keys: schema.ColumnKeys, missing: str | None) -> Domain:
+def _range(keys: schema.ColumnKeys, missing: str | None, for_rows: bool) -> Domain:
     ends, what = keys.range or (), "each end of the range"
     if keys.aliases:
         raise UserError("`aliases` go with categories, and this column has a range")
@@ -90,7 +92,7 @@ def _range(keys: schema.ColumnKeys, missing: str | None) -> Domain:
                 "For dates, write range = [1920-01-01, 2009-12-31]"
             )
         low, high = (as_decimal(end, what) for end in ends)
-        return Grid(low, high, as_decimal(1 if keys.step is None else keys.step, "step"), missing)
+        return Grid(low, high, as_decimal(1 if keys.step is None else keys.step, "step"), missing, for_rows)
     first, last = (as_date(end, f"unless both are numbers without quotes, {what}") for end in ends)
     return Calendar(first, last, "day" if keys.step is None else fold(str(keys.step)), missing)
 

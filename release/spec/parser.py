@@ -57,10 +57,12 @@ def parse_spec(table: Mapping[str, Any], folder: str | os.PathLike[str] | None =
     if keys.class_ is not None:
         with _noting(faults, "[class]"):
             class_fields = _class_fields(keys.class_, parties)
-    columns = []
+    columns, for_rows = [], keys.method == "synthetic"
     for name in _column_order(keys):
         with _noting(faults, column_section(name)):
-            columns.append(parse_column(name, keys.columns[name], parties, Path(folder or "")))
+            columns.append(
+                parse_column(name, keys.columns[name], parties, Path(folder or ""), for_rows=for_rows)
+            )
     files = [FileSettings(), FileSettings()]
     for name, section in keys.files.items():
         with _noting(faults, f"[files.{toml_key(name)}]"):

@@ -31,7 +31,7 @@ class Calendar(Range):
             raise UserError(
                 f'a range of dates has step = "year", "quarter", "month" or "day", not {quote(self.step)}'
             )
-        self._check()
+        self._check(self.intervals)
 
     @cached_property
     def intervals(self) -> int:

@@ -65,10 +65,10 @@ class Range(Domain):
     def _json(self, position: int) -> object:
         """The point at which `position` starts, as JSON."""
 
-    def _check(self) -> None:
-        if self.intervals > limits.GRID_POINTS:
+    def _check(self, steps: int) -> None:
+        if steps > limits.GRID_POINTS:
             raise UserError(
-                f"{self.intervals:,} grid points is past the limit of {limits.GRID_POINTS:,}: widen the step"
+                f"{steps:,} grid points is past the limit of {limits.GRID_POINTS:,}: widen the step"
             )
         if self.missing and (fold(self.missing) == fold(ROOT_LABEL) or self.missing.startswith("[")):
             raise UserError(f"missing = {quote(self.missing)} reads like the root or an interval: rename it")
@@ -76,12 +76,17 @@ class Range(Domain):
 
 @dataclass(frozen=True)
 class Grid(Range):
-    """The numbers from `low` to `high`, in steps of `step`."""
+    """The numbers from `low` to `high`, in steps of `step`.
+
+    In a table `high` is part of the last step, whose label says so. A synthetic row shows only the first
+    number of a position, so there `end_apart` gives `high` its own: 1 to 5 stars would otherwise never be 5.
+    """
 
     low: Decimal
     high: Decimal
     step: Decimal
     missing: str | None = None
+    end_apart: bool = False
     kind = "number"
 
     def __post_init__(self) -> None:
@@ -96,7 +101,7 @@ class Grid(Range):
             raise UserError(
                 f"step {step} does not divide the range [{low}, {high}]: change it, or move an end"
             )
-        self._check()
+        self._check(self.intervals - self.end_apart)
 
     @cached_property
     def places(self) -> int:
@@ -111,7 +116,7 @@ class Grid(Range):
     @cached_property
     def intervals(self) -> int:
         low, high, step = self.scaled
-        return (high - low) // step
+        return (high - low) // step + self.end_apart
 
     @property
     def zero(self) -> float:

@@ -145,7 +145,7 @@ def test_the_ledger_pays_for_all_the_noise_that_is_opened(monkeypatch):
 def test_the_same_noise_gives_the_same_release_on_every_machine(example):
     """After a deliberate change to the method, pin the new digest."""
     tables, positions, _ = everything(example[1])
-    assert hashlib.sha256(repr((tables, positions)).encode()).hexdigest()[:16] == "b5acd4462b1d367d"
+    assert hashlib.sha256(repr((tables, positions)).encode()).hexdigest()[:16] == "60824c37c09dd06e"
 
 
 def test_the_fit_calls_nothing_that_rounds_differently_on_other_machines():

@@ -124,6 +124,7 @@ def test_training_data_and_expansion_hold_the_counts(made_up):
     ]  # fmt: skip
     people = made_up().expand()
     assert people.groupby(["job", "salary", "approved"], observed=True).size().tolist() == weights.tolist()
+    assert len(people.head(100).drop_duplicates()) == 6  # The first rows are a fair sample.
 
 
 def test_new_rows_go_through_the_cut_and_keep_their_order_and_index(made_up):

@@ -166,7 +166,7 @@ def test_the_report_draws_the_columns_and_the_pairs(stored):
 def test_the_distances_of_a_worked_example(stored, monkeypatch, dense_cells):
     monkeypatch.setattr(fidelity, "_DENSE_CELLS", dense_cells)
     spec = with_rows(
-        stored, {"x": {"range": [0, 64]}, "y": {"values": [*"ab"]}, "z": {"values": [*"ab"]}}
+        stored, {"x": {"range": [0, 63]}, "y": {"values": [*"ab"]}, "z": {"values": [*"ab"]}}
     ).spec
     real = {"x": np.array([0, 2]), "y": np.array([0, 1]), "z": np.array([0, 1])}
     made = {"x": np.array([1, 1, 1, 3]), "y": np.array([0, 0, 0, 1]), "z": np.array([0, 0, 1, 1])}
