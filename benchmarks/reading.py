@@ -2,6 +2,7 @@
 
 Each file is generated, with eight columns: a shuffled ID, the class, three numbers and three categories.
 One with dates has those in place of a number, and pandas is given `parse_dates` in place of `dtype=str`.
+It is told their format only if that is not ISO's, which it reads several times as fast when it is not told.
 Every run has a new process, and is timed after its imports.
 """
 
@@ -57,6 +58,7 @@ class Form(NamedTuple):
     uuids: bool = False
     dates: str | None = None  # Their format.
     money: bool = False
+    is_narrow: bool = False  # Only the ID, the date and the class.
 
 
 FORMS = (
@@ -67,6 +69,7 @@ FORMS = (
     Form("CSV, ISO dates", dates="%Y-%m-%d"),
     Form("CSV, ISO dates and times", dates="%Y-%m-%dT%H:%M:%S"),
     Form("CSV, dates as 31/12/1999", dates="%d/%m/%Y"),
+    Form("CSV of only an ID, an ISO date and the class", dates="%Y-%m-%d", is_narrow=True),
 )
 
 
@@ -99,6 +102,7 @@ def write(path: Path, form: Form, rows: int) -> None:
         frame["balance"] = frame["balance"].map("${:,.2f}".format)
     frame.to_csv(
         path,
+        columns=["id", "age", "approved"] if form.is_narrow else None,
         index=False,
         sep=form.separator,
         decimal=form.decimal,
@@ -112,6 +116,8 @@ def _spec(form: Form) -> Spec:
         return SPEC
     keys: dict[str, Any] = SPEC.to_dict() | {"files": {"first": {"date_order": "dmy"}}}
     keys["columns"]["age"] = {"owner": "first", "range": ["1920-01-01", "2009-12-31"], "step": "month"}
+    if form.is_narrow:
+        keys["columns"], keys["column_order"] = {"age": keys["columns"]["age"]}, None
     return parse_spec(keys)
 
 
@@ -122,7 +128,9 @@ def measure(path: Path, form: Form, ours: bool) -> tuple[float, float]:
     if ours:
         read_table(path, spec, 0)
     elif form.dates:
-        pd.read_csv(path, parse_dates=["age"], date_format=form.dates)
+        pd.read_csv(
+            path, parse_dates=["age"], date_format=None if form.dates.startswith("%Y-") else form.dates
+        )
     else:
         pd.read_csv(path, dtype=str, sep=form.separator, encoding=form.encoding)
     seconds = time.process_time() - started
@@ -164,7 +172,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         rows = [compare(Path(folder) / "first.csv", form, size, runs) for form, size in cases]
     results.table(
-        "Eight columns", rows, f"Processor time, the median of {runs}. Memory includes the imports."
+        "Generated files",
+        rows,
+        f"Processor time, the median of {runs}. A file has eight columns unless it says otherwise. "
+        "pandas neither checks values nor sorts IDs. Memory includes the imports.",
     )
 
 
