@@ -10,6 +10,7 @@ from mpc.paillier import keygen
 from mpc.paillier.keys import PrivateKey, PublicKey
 from mpc.paillier.keyspec import EXPONENT_SLACK, KeySpec
 from mpc.side import Side
+from mpc.transfers import Chooser, Offerer
 
 MASK_BITS = 40  # All the masks of one call together hide their values to within 2**-40.
 
@@ -29,6 +30,7 @@ class Party(Side):
         super().__init__(channel, index)
         self.key_spec, self.executor = key_spec, executor
         self.steps = self._steps_taken = self._origins = 0
+        self.extension: tuple[Chooser, Offerer] | None = None  # Once a call has seeded the transfers.
         self._busy = threading.RLock()
         self._partner_key: PublicKey | None = None
         self._key: Future[PrivateKey] = Future()

@@ -1,52 +1,81 @@
-"""Additive shares over the integers, with public bounds."""
+"""Additive shares with public bounds, and all that they do without a message.
 
+A share's two pieces add up to its secret, either over the integers or modulo 2**ring. The second kind keeps
+short numbers in machine words. Arithmetic may take such a share's range past its ring, and then the pieces no
+longer fix the secret. So the result keeps its *recipe*: the next call that needs it widens the operands, and
+does the arithmetic again. Nothing overflows either way.
+"""
+
+import copy
 import hashlib
 import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mpc.numbers import words
 from mpc.numbers.fixedpoint import MAX_DIGITS, Integers, exact, numeric_array, whole
+from mpc.opaque import Opaque, refusal
+from mpc.side import Fingerprint
+
+# A product may be this many times as long as its longest input, and this many bits more. Only an
+# iteration gets further, and each of its steps would be slower than the last.
+GROWTH_FACTOR, GROWTH_BITS = 4, 512
+_WORD_BOUND = 1 << words.WORD - 1
+
+
+class Recipe(NamedTuple):
+    compute: Callable[..., Any]  # From the operands' pieces to the result's, in any ring.
+    operands: Sequence["Share"]
 
 
 @dataclass(eq=False, repr=False)
-class Share:
+class Share(Opaque):
     """One party's half of a secret number or array. The halves add up to the secret times 10**digits.
 
-    Shares add, subtract, index and sum, and take public numbers in +, − and ×, all without a message.
+    Shares add, subtract, index, sum and reshape, and take public numbers in +, −, × and @.
     """
 
     index: int  # Of the party that holds this half.
-    piece: Integers  # The only field that is not public.
+    piece: Integers  # The only field that is not public, but for those of the recipe's operands.
     low: int  # Every entry of the secret, times 10**digits, is in [low, high].
     high: int
     piece_bound: int  # No entry of either half is greater in absolute value.
     digits: int = 0
     is_bit: bool = False
     origin: str = ""  # A digest of the public steps that led here. Halves of different secrets differ in it.
+    ring: int = 0  # If not 0, the halves add up modulo 2**ring.
+    owner: int | None = None  # If a party, its half is the secret itself, and the other's is 0.
+    grown_from: int = 0  # The bits of the longest input that went into it, if it is not an input itself.
+    recipe: Recipe | None = None
 
-    __array_ufunc__ = None  # Makes numpy leave `array + share` to this class,
-    __pandas_priority__ = 5000  # and pandas too.
+    __pandas_priority__ = 5000  # Makes pandas leave `series + share` to this class.
 
     def __post_init__(self) -> None:
-        self.piece = np.asarray(self.piece, object)
+        short = getattr(self.piece, "dtype", None) == np.int64 and self.piece_bound < _WORD_BOUND
+        self.piece = words.cast(self.piece, self.ring or words.WORD * short)
 
     @classmethod
-    def public(cls, index: int, value: object) -> "Share":
+    def public(cls, index: int, value: object, holder: int = 0) -> "Share":
         """A number or array that both parties know, with as many digits as it needs."""
-        array = numeric_array(value, "a public operand")
-        numbers = [exact(number, "a public operand") for number in array.flat]
-        common = math.lcm(*(number.denominator for number in numbers))
-        digits = next((d for d in range(MAX_DIGITS + 1) if 10**d % common == 0), None)
-        if digits is None:
-            raise ValueError(f"a public operand must be a decimal of at most {MAX_DIGITS} digits")
-        scaled = [int(number * 10**digits) for number in numbers]
-        low, high = min(scaled, default=0), max(scaled, default=0)
-        piece = np.array(scaled, object).reshape(array.shape) * (1 - index)
-        return cls(index, piece, low, high, max(-low, high), digits).made_by(
-            array.shape, digits, *map(hex, scaled)
-        )
+        if isinstance(value, list | tuple) and any(isinstance(part, Share) for part in value):
+            raise TypeError("a list of shares is not a share: join them with stack or concatenate")
+        array, digits = numeric_array(value, "a public operand"), 0
+        if array.dtype.kind not in "biu":
+            numbers = [exact(number, "a public operand") for number in array.flat]
+            common = math.lcm(*(number.denominator for number in numbers))
+            digits = next((d for d in range(MAX_DIGITS + 1) if 10**d % common == 0), -1)
+            if digits < 0:
+                raise ValueError(f"a public operand must be a decimal of at most {MAX_DIGITS} digits")
+            array = np.array([int(number * 10**digits) for number in numbers], object).reshape(array.shape)
+        low, high = (int(array.min()), int(array.max())) if array.size else (0, 0)
+        bound = max(-low, high)
+        scaled = array.astype(np.int64 if bound < _WORD_BOUND else object)
+        piece = scaled if index == holder else np.zeros_like(scaled)
+        return cls(index, piece, low, high, bound, digits, origin=_digest(digits, _spell(scaled)), owner=holder)
 
     @property
     def bound(self) -> int:
@@ -54,17 +83,32 @@ class Share:
         return max(-self.low, self.high)
 
     @property
+    def span(self) -> int:
+        return self.high - self.low
+
+    @property
+    def input_bits(self) -> int:
+        return self.grown_from or self.bound.bit_length()
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return self.piece.shape
 
     @property
-    def form(self) -> tuple[object, ...]:
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def form(self) -> Fingerprint:
         """All that is public, for the parties to agree on."""
-        return self.origin, self.shape, self.digits, self.low, self.high
+        return Fingerprint(_digest(self.origin, self.shape, self.digits, hex(self.low), hex(self.high)))
 
     def made_by(self, *steps: object) -> "Share":
-        origin = hashlib.blake2b(repr(steps).encode(), digest_size=8).hexdigest()
-        return replace(self.expanded(), origin=origin)
+        return replace(self.expanded(), origin=_digest(*steps))
 
     def check_held_by(self, index: int) -> None:
         if self.index != index:
@@ -76,19 +120,53 @@ class Share:
 
     def within(self, low: int, high: int) -> "Share":
         """The same secret, with bounds that the caller knows to hold. Wrong bounds give wrong results."""
-        return replace(self.expanded(), low=low, high=high)
-
-    def sum(self, axis: int | None = None, out: None = None) -> "Share":
-        """`out` is for `numpy.sum`, which passes None."""
         x = self.expanded()
-        axis = None if axis is None else whole(axis, "axis", -len(x.shape), len(x.shape) - 1)
-        n = x.piece.size if axis is None else x.shape[axis]
-        total = Share(x.index, x.piece.sum(axis), n * x.low, n * x.high, n * x.piece_bound, x.digits)
-        return total.made_by(x.origin, "sum", axis)
+        same = _linear(np.asarray, [x], int(low), int(high), x.piece_bound, x.digits)
+        return replace(same, is_bit=x.is_bit, origin=x.origin, grown_from=0)
+
+    def with_digits(self, digits: int) -> "Share":
+        """The same secret, written with at least as many digits as it has."""
+        x = self.expanded()
+        if digits == x.digits:
+            return x
+        s = 10 ** (digits - x.digits)
+        scaled = _linear(np.multiply, [x, Share.public(0, s)], x.low * s, x.high * s, x.piece_bound * s, digits)
+        return replace(scaled, grown_from=x.input_bits, owner=x.owner).made_by(x.origin, "digits", digits)
+
+    def moved(self, move: Callable[[Integers], Any], *how: object) -> "Share":
+        """Entries picked or rearranged by `move`. `how` spells it out, for the parties to agree on."""
+        x = self.expanded()
+        return _linear(move, [x], x.low, x.high, x.piece_bound, x.digits, how, is_bit=x.is_bit)
+
+    def summed(self, add: Callable[[Integers], Any], fewest: int, most: int, *how: object) -> "Share":
+        """The sums that `add` makes, each of between `fewest` and `most` entries."""
+        x = self.expanded()
+        low, high = min(fewest * x.low, most * x.low), max(fewest * x.high, most * x.high)
+        return _linear(add, [x], low, high, most * x.piece_bound, x.digits, how)
+
+    def sum(self, axis: int | None = None, *, keepdims: bool = False) -> "Share":
+        axis = None if axis is None else whole(axis, "axis", -self.ndim, self.ndim - 1)
+        n = self.size if axis is None else self.shape[axis]
+        return self.summed(lambda piece: piece.sum(axis, keepdims=keepdims), n, n, "sum", axis, keepdims)
+
+    def reshape(self, *shape: Any) -> "Share":
+        sizes = np.broadcast_to(0, self.shape).reshape(*shape).shape
+        return self.moved(lambda piece: piece.reshape(sizes), "reshape", sizes)
+
+    def ravel(self) -> "Share":
+        return self.reshape(self.size)
+
+    def transpose(self, axes: Sequence[int] | None = None) -> "Share":
+        order = None if axes is None else tuple(map(operator.index, axes))
+        return self.moved(lambda piece: piece.transpose(order), "transpose", order)
+
+    T = property(transpose)
 
     def __getitem__(self, key: Any) -> "Share":
-        x = self.expanded()
-        return replace(x, piece=x.piece[key]).made_by(x.origin, _spell_index(key))
+        if any(isinstance(part, Share) for part in (key if isinstance(key, tuple) else [key])):
+            raise TypeError("an index is public: to pick entries by a shared bit, use select(party, bit, a, b)")
+        kept = copy.deepcopy(key) if self.recipe else key  # The caller may change its key afterwards.
+        return self.moved(operator.itemgetter(kept), _spell(key))
 
     def __len__(self) -> int:
         if not self.shape:
@@ -96,50 +174,170 @@ class Share:
         return self.shape[0]
 
     def __add__(self, other: object) -> "Share":
-        x = self.expanded()
-        y = other.expanded() if isinstance(other, Share) else Share.public(x.index, other)
-        y.check_held_by(x.index)
-        digits = max(x.digits, y.digits)
-        s, t = 10 ** (digits - x.digits), 10 ** (digits - y.digits)
-        low, high = x.low * s + y.low * t, x.high * s + y.high * t
-        piece, piece_bound = x.piece * s + y.piece * t, x.piece_bound * s + y.piece_bound * t
-        return Share(x.index, piece, low, high, piece_bound, digits).made_by(x.origin, "+", y.origin)
-
-    def __mul__(self, other: object) -> "Share":
-        if isinstance(other, Share):
-            raise TypeError("a product of two shares takes messages: use multiply(party, a, b)")
-        x, y = self.expanded(), Share.public(0, other)
-        piece, piece_bound = x.piece * y.piece, x.piece_bound * y.bound
-        product = Share(x.index, piece, *product_range(x, y), piece_bound, x.digits + y.digits)
-        return product.made_by(x.origin, "*", y.origin)
-
-    __radd__, __rmul__ = __add__, __mul__
+        x, y = aligned([self, other])
+        piece_bound = x.piece_bound + y.piece_bound
+        return _linear(np.add, [x, y], x.low + y.low, x.high + y.high, piece_bound, x.digits, "+")
 
     def __neg__(self) -> "Share":
-        return self * -1
+        x = self.expanded()
+        return _linear(np.negative, [x], -x.high, -x.low, x.piece_bound, x.digits, "negative")
 
     def __sub__(self, other: object) -> "Share":
-        return -(-self + other)
+        x, y = aligned([self, other])
+        piece_bound = x.piece_bound + y.piece_bound
+        return _linear(np.subtract, [x, y], x.low - y.high, x.high - y.low, piece_bound, x.digits, "-")
 
     def __rsub__(self, other: object) -> "Share":
         return -self + other
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a share has no truth value: use reveal(party, share)")
+    def __mul__(self, other: object) -> "Share":
+        if isinstance(other, Share):
+            raise TypeError("a product of two shares takes messages: use multiply(party, a, b)")
+        return self._times(np.multiply, Share.public(0, other), 1, "*")
 
-    def __eq__(self, other: object) -> NoReturn:
-        raise TypeError("shares cannot be compared here: use less_than or reveal")
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __matmul__(self, other: object) -> "Share":
+        if isinstance(other, Share):
+            raise TypeError("a product of two shares takes messages: use matmul(party, a, b)")
+        y = Share.public(0, other)
+        return self._times(np.matmul, y, inner_length(self, y), "@")
+
+    def __rmatmul__(self, other: object) -> "Share":
+        y = Share.public(0, other)
+        return self._times(lambda piece, public: np.matmul(public, piece), y, inner_length(y, self), "r@")
+
+    def _times(self, compute: Callable[..., Any], y: "Share", terms: int, how: str) -> "Share":
+        """Both parties multiply by y, so each has all of it as its piece."""
+        x = self.expanded()
+        piece_bound = terms * x.piece_bound * y.bound
+        product = _linear(compute, [x, y], *product_range(x, y, terms), piece_bound, x.digits + y.digits, how)
+        return replace(product, owner=x.owner)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        name = {"add": "add", "subtract": "sub", "multiply": "mul", "matmul": "matmul"}.get(ufunc.__name__)
+        if ufunc is np.negative and not options:
+            return -self
+        if name is None or method != "__call__":
+            raise refusal(ufunc.__name__)
+        if options:
+            raise TypeError("an array cannot hold a share: write `a = a + share`, and not `a += share`")
+        if inputs[0] is self:
+            return getattr(self, f"__{name}__")(inputs[1])
+        return getattr(self, f"__r{name}__")(inputs[0])
+
+    def __array_function__(self, function: Any, _: object, arguments: Any, options: Any) -> Any:
+        name = function.__name__
+        if name in ("concatenate", "stack"):
+            return (stack if name == "stack" else concatenate)(*arguments, **options)
+        if name in ("sum", "reshape", "ravel", "transpose"):
+            return getattr(self, name)(*arguments[1:], **options)
+        if name in ("shape", "ndim", "size"):
+            return function(np.broadcast_to(0, self.shape), *arguments[1:], **options)
+        raise refusal(name)
 
     def __repr__(self) -> str:
         return f"<Share of shape {self.shape}, {self.bound.bit_length()} bits, {self.digits} digits>"
 
 
-def product_range(x: Share, y: Share) -> tuple[int, int]:
-    corners = [a * b for a in (x.low, x.high) for b in (y.low, y.high)]
+def concatenate(shares: Iterable[object], axis: int | None = 0) -> Share:
+    """As numpy's, without a message. Public arrays may be among the shares."""
+    return _joined(lambda *pieces: np.concatenate(pieces, axis), shares, "concatenate", _spell(axis))
+
+
+def stack(shares: Iterable[object], axis: int = 0) -> Share:
+    """As numpy's, without a message. Public arrays may be among the shares."""
+    return _joined(lambda *pieces: np.stack(pieces, axis), shares, "stack", _spell(axis))
+
+
+def aligned(values: Iterable[object]) -> list[Share]:
+    """Shares and public numbers as shares of one party, with one number of digits."""
+    values = list(values)
+    first = next((value for value in values if isinstance(value, Share)), None)
+    if first is None:
+        raise TypeError("expected a Share; for private inputs, call share(party, value, bits=...) first")
+    shares = [v if isinstance(v, Share) else Share.public(first.index, v, first.owner or 0) for v in values]
+    for x in shares:
+        x.check_held_by(first.index)
+    digits = max(x.digits for x in shares)
+    return [x.with_digits(digits) for x in shares]
+
+
+def product_range(x: Share, y: Share, terms: int = 1) -> tuple[int, int]:
+    """Of a sum of that many products. One that has grown too long is refused."""
+    corners = [terms * a * b for a in (x.low, x.high) for b in (y.low, y.high)]
+    bits = max(*map(abs, corners), 10 ** (x.digits + y.digits)).bit_length()
+    if bits > GROWTH_FACTOR * max(x.input_bits, y.input_bits) + GROWTH_BITS:
+        raise OverflowError(
+            f"this product would have {bits:,} bits and {x.digits + y.digits:,} digits, as every product adds "
+            "to both. Between steps, drop digits with truncate(party, x, digits=...), and narrow the range "
+            "with clip(party, x, low, high)"
+        )
     return min(corners), max(corners)
 
 
-def _spell_index(key: Any) -> object:
-    if isinstance(key, slice):
-        key = ("slice", key.start, key.stop, key.step)
-    return tuple(map(_spell_index, key)) if isinstance(key, tuple) else np.asarray(key).tolist()
+def inner_length(x: Share, y: Share) -> int:
+    """The number of terms in each entry of x @ y."""
+    if not (x.ndim and y.ndim):
+        raise ValueError("a matrix product takes arrays: for a single number, use * or multiply")
+    if x.shape[-1] != y.shape[-min(2, y.ndim)]:
+        raise ValueError(f"the shapes {x.shape} and {y.shape} do not fit a matrix product")
+    return x.shape[-1]
+
+
+def _joined(join: Callable[..., Any], values: Iterable[object], *how: object) -> Share:
+    shares = aligned(values)
+    low, high = min(x.low for x in shares), max(x.high for x in shares)
+    piece_bound, is_bit = max(x.piece_bound for x in shares), all(x.is_bit for x in shares)
+    return _linear(join, shares, low, high, piece_bound, shares[0].digits, how, is_bit=is_bit)
+
+
+def _linear(
+    compute: Callable[..., Any],
+    operands: Sequence[Share],
+    low: int,
+    high: int,
+    piece_bound: int,
+    digits: int,
+    how: object = None,
+    *,
+    is_bit: bool = False,
+) -> Share:
+    """The share whose piece each party computes from its pieces of the operands."""
+    ring = min((x.ring for x in operands if x.ring), default=0)
+    short = piece_bound < _WORD_BOUND and all(x.piece.dtype != object for x in operands)
+    width = ring or words.WORD * short
+    piece = words.cast(compute(*(words.cast(x.piece, width) for x in operands)), width)
+    if ring > words.WORD:
+        piece = words.cast(piece & (1 << ring) - 1, ring)
+    owners = {x.owner for x in operands}
+    return Share(
+        operands[0].index,
+        piece,
+        low,
+        high,
+        1 << ring if ring else piece_bound,
+        digits,
+        is_bit,
+        origin=_digest(how, *(x.origin for x in operands)),
+        ring=ring,
+        owner=owners.pop() if len(owners) == 1 else None,
+        grown_from=max(x.input_bits for x in operands),
+        recipe=Recipe(compute, operands) if 0 < ring < words.width_for((high - low).bit_length()) else None,
+    )
+
+
+def _digest(*steps: object) -> str:
+    return hashlib.blake2b(repr(steps).encode(), digest_size=8).hexdigest()
+
+
+def _spell(value: Any) -> object:
+    """An index or an array, written the same on any machine."""
+    if isinstance(value, slice):
+        value = ("slice", value.start, value.stop, value.step)
+    if isinstance(value, tuple):
+        return tuple(map(_spell, value))
+    array = np.asarray(value)
+    if array.dtype.kind in "biu":
+        return array.dtype.kind == "b", array.shape, hashlib.blake2b(array.astype("<i8").tobytes()).digest()
+    return array.shape, [hex(x) if isinstance(x, int) else str(x) for x in array.flat]

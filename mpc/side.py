@@ -18,6 +18,10 @@ from mpc.terminal import printable
 T = TypeVar("T")
 
 
+class Fingerprint(str):
+    """Stands for a share in `Side.agree`. No error shows it: a private number may have gone into it."""
+
+
 class Side:
     def __init__(self, channel: Channel, index: int) -> None:
         if index not in (0, 1):
@@ -89,11 +93,17 @@ class Side:
                 f"the partner is at {_show(their_name)} and you are at {name}: run the same steps"
             )
         for key in {**mine, **theirs}:
-            if mine.get(key) != theirs.get(key):
+            if mine.get(key) == theirs.get(key):
+                continue
+            if isinstance(public.get(key), Fingerprint) or key not in mine:
                 raise Disagreement(
-                    f"{name}: the partner uses {_show(key)} {_show(theirs.get(key))} "
-                    f"and you use {_show(mine.get(key))}: agree on one value"
+                    f"{name}: the parties differ on {_show(key)}. Both must take the same steps, with the same "
+                    "plain numbers and indices. Bring private numbers in through share()"
                 )
+            raise Disagreement(
+                f"{name}: the partner uses {_show(key)} {_show(theirs.get(key))} "
+                f"and you use {_show(mine.get(key))}: agree on one value"
+            )
         return their_own
 
 

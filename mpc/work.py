@@ -29,6 +29,7 @@ class Work:
     exponentiations: int = 0
     multiplications: int = 0
     inversions: int = 0
+    transfers: int = 0
     price: float = 0
     path: float = 0  # The price of the slower party at each message: what is waited for, with a core each.
 

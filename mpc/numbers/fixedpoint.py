@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Real = int | float | Fraction | Decimal | np.integer[Any] | np.floating[Any]
-Integers = NDArray[Any]  # Python integers of any length, in an array of objects.
+Integers = NDArray[Any]  # Python integers of any length in an array of objects, or short ones as int64.
 
 MAX_BITS = 1 << 20  # Of an input. Comparing two such numbers takes minutes, and multiplying them hours.
 MAX_DIGITS = 100
@@ -68,11 +68,7 @@ def encode(values: object, name: str, *, low: int, high: int, digits: int = 0) -
     With no digits, a fraction is an error, not rounded. The result is int64 where the bounds allow.
     """
     array, scale = numeric_array(values, name), 10**digits
-    if array.dtype.kind in "biu":
-        scaled = array.astype(object) * scale if digits else array
-    else:
-        scaled = np.array([_scale(value, name, scale) for value in array.flat], object).reshape(array.shape)
-    scaled = np.asarray(scaled)
+    scaled = _scaled(array.ravel(), name, scale).reshape(array.shape)
     if scaled.size and not (low <= int(scaled.min()) and int(scaled.max()) <= high):
         place = next(i for i, value in enumerate(scaled.flat) if not low <= int(value) <= high)
         limits = (
@@ -102,6 +98,22 @@ def encode_bits(
             raise ValueError(f"{name} is outside the range {f'(-2**{bits}' if signed else '[0'}, 2**{bits})")
     low, high = low - bool(signed), high + 1
     return encode(array, name, low=low, high=high, digits=digits), low, high
+
+
+def _scaled(values: NDArray[Any], name: str, scale: int) -> NDArray[Any]:
+    if values.dtype.kind in "biu" and scale == 1:
+        return values
+    if values.dtype.kind in "biu" or values.dtype == np.float64:
+        with np.errstate(over="ignore"):
+            rough = values * float(scale)
+        if abs(rough).max(initial=0) < 1 << 40:
+            # Floating point is then off by under 2**-11, so only values near a tie need exact arithmetic.
+            nearest = np.rint(rough)
+            doubtful = abs(rough - nearest) > (0.499 if scale > 1 else 0)
+            scaled = nearest.astype(np.int64)
+            scaled[doubtful] = [_scale(value, name, scale) for value in values[doubtful]]
+            return scaled
+    return np.array([_scale(value, name, scale) for value in values], object)
 
 
 def _scale(value: Any, name: str, scale: int) -> int:

@@ -10,8 +10,11 @@ from itertools import chain, islice
 from typing import TypeVar
 
 import gmpy2
+import numpy as np
 
 from mpc.errors import BadMessage
+from mpc.numbers import words
+from mpc.numbers.fixedpoint import Integers
 from mpc.paillier.keys import PrivateKey, PublicKey
 from mpc.paillier.keyspec import KeySpec
 from mpc.paillier.powers import Big
@@ -105,23 +108,28 @@ def answers(party: Party, count: int, width: int) -> Iterator[Big]:
 
 def open_sums(party: Party, pieces: Sequence[Big], bits: int) -> list[int]:
     """Open sums modulo 2**bits. The partner's piece is the sum less one's own, so it tells no more."""
-    return open_runs(party, [(pieces, bits)])[0]
+    return list(open_runs(party, [(np.array(pieces, object), bits)])[0].tolist())
 
 
-def open_runs(party: Party, runs: Sequence[tuple[Sequence[Big], int]]) -> list[list[int]]:
-    """`open_sums` for each (pieces, bits), all in one message."""
-    frames: list[tuple[int, list[Big], int, int]] = []
-    for run, (pieces, bits) in enumerate(runs):
-        size = max(1, (bits + 7) // 8)
-        frames += [(run, chunk, size, 1 << bits) for chunk in batched(pieces, max(1, FRAME_BYTES // size))]
-    for number, (_, chunk, size, modulus) in enumerate(frames):
-        data = b"".join([(x % modulus).to_bytes(size, "big") for x in chunk])
-        party.channel.send(data, continued=number > 0)
-    sums: list[list[int]] = [[] for _ in runs]
-    for number, (run, chunk, size, modulus) in enumerate(frames):
-        data = receive_frame(party, len(chunk) * size, continued=number > 0)
-        theirs = (int.from_bytes(data[i : i + size], "big") for i in range(0, len(data), size))
-        sums[run] += [int(x + y) % modulus for x, y in zip(chunk, theirs, strict=True)]
+def open_runs(party: Party, runs: Sequence[tuple[Integers, int]], to: int | None = None) -> list[Integers]:
+    """`open_sums` for each (pieces, bits), all in one message. With `to`, the other party gets no sums."""
+    sums = [words.cast(pieces.ravel(), words.width_for(bits)) & (1 << bits) - 1 for pieces, bits in runs]
+    frames = [
+        (own[start : start + step], bits, size)
+        for own, (_, bits) in zip(sums, runs, strict=True)
+        for size in [max(1, (bits + 7) // 8)]
+        for step in [max(1, FRAME_BYTES // size)]
+        for start in range(0, len(own), step)
+    ]
+    if to != party.index:
+        for number, (own, _, size) in enumerate(frames):
+            party.channel.send(words.to_octets(own, size).tobytes(), continued=number > 0)
+    if to not in (None, party.index):
+        return []
+    for number, (own, bits, size) in enumerate(frames):
+        data = receive_frame(party, len(own) * size, continued=number > 0)
+        own += words.from_octets(np.frombuffer(data, np.uint8).reshape(-1, size), words.width_for(bits))
+        own &= (1 << bits) - 1
     return sums
 
 
