@@ -75,7 +75,9 @@ class Share(Opaque):
         bound = max(-low, high)
         scaled = array.astype(np.int64 if bound < _WORD_BOUND else object)
         piece = scaled if index == holder else np.zeros_like(scaled)
-        return cls(index, piece, low, high, bound, digits, origin=_digest(digits, _spell(scaled)), owner=holder)
+        return cls(
+            index, piece, low, high, bound, digits, origin=_digest(digits, _spell(scaled)), owner=holder
+        )
 
     @property
     def bound(self) -> int:
@@ -88,7 +90,7 @@ class Share(Opaque):
 
     @property
     def input_bits(self) -> int:
-        return self.grown_from or self.bound.bit_length()
+        return self.grown_from or max(self.bound, 10**self.digits).bit_length()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -130,7 +132,9 @@ class Share(Opaque):
         if digits == x.digits:
             return x
         s = 10 ** (digits - x.digits)
-        scaled = _linear(np.multiply, [x, Share.public(0, s)], x.low * s, x.high * s, x.piece_bound * s, digits)
+        scaled = _linear(
+            np.multiply, [x, Share.public(0, s)], x.low * s, x.high * s, x.piece_bound * s, digits
+        )
         return replace(scaled, grown_from=x.input_bits, owner=x.owner).made_by(x.origin, "digits", digits)
 
     def moved(self, move: Callable[[Integers], Any], *how: object) -> "Share":
@@ -164,7 +168,9 @@ class Share(Opaque):
 
     def __getitem__(self, key: Any) -> "Share":
         if any(isinstance(part, Share) for part in (key if isinstance(key, tuple) else [key])):
-            raise TypeError("an index is public: to pick entries by a shared bit, use select(party, bit, a, b)")
+            raise TypeError(
+                "an index is public: to pick entries by a shared bit, use select(party, bit, a, b)"
+            )
         kept = copy.deepcopy(key) if self.recipe else key  # The caller may change its key afterwards.
         return self.moved(operator.itemgetter(kept), _spell(key))
 
@@ -269,9 +275,9 @@ def product_range(x: Share, y: Share, terms: int = 1) -> tuple[int, int]:
     bits = max(*map(abs, corners), 10 ** (x.digits + y.digits)).bit_length()
     if bits > GROWTH_FACTOR * max(x.input_bits, y.input_bits) + GROWTH_BITS:
         raise OverflowError(
-            f"this product would have {bits:,} bits and {x.digits + y.digits:,} digits, as every product adds "
-            "to both. Between steps, drop digits with truncate(party, x, digits=...), and narrow the range "
-            "with clip(party, x, low, high)"
+            f"this product would have {bits:,} bits and {x.digits + y.digits:,} digits, as each product "
+            "adds to both. Between steps, drop digits with truncate(party, x, digits=...), and narrow the "
+            "range with clip(party, x, low, high)"
         )
     return min(corners), max(corners)
 

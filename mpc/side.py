@@ -97,8 +97,8 @@ class Side:
                 continue
             if isinstance(public.get(key), Fingerprint) or key not in mine:
                 raise Disagreement(
-                    f"{name}: the parties differ on {_show(key)}. Both must take the same steps, with the same "
-                    "plain numbers and indices. Bring private numbers in through share()"
+                    f"{name}: the parties differ on {_show(key)}. Both must take the same steps, with the "
+                    "same plain numbers and indices. Bring private numbers in through share()"
                 )
             raise Disagreement(
                 f"{name}: the partner uses {_show(key)} {_show(theirs.get(key))} "

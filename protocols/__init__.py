@@ -1,22 +1,27 @@
-"""Two-party protocols on Paillier. Both parties call the same function, each with its own input."""
+"""Two-party protocols. Both parties call the same function, each with its own input."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from protocols.comparison import greater, less_than
+from mpc.share import concatenate, stack
+from protocols.comparison import greater, is_zero, less_than
 from protocols.crosstab import cross_tabulate, noisy_cross_tabulate
+from protocols.division import divide, sqrt, truncate
 from protocols.equality import equal
 from protocols.exponential import exponential_mechanism
+from protocols.extremes import argmax, argmin, maximum, minimum
 from protocols.intersection import intersect
 from protocols.marginal_tables import Marginals, marginals, noisy_marginals
-from protocols.multiplication import multiply
+from protocols.multiplication import matmul, multiply
 from protocols.noisy_opening import noisy_reveal
 from protocols.random_value import random_below
 from protocols.regrouping import Regrouping, noisy_distances, noisy_sums
 from protocols.scalar import scalar_product
+from protocols.selection import clip, select
 from protocols.sharing import reveal, share
+from protocols.sorting import sort
 from protocols.steps.noise import NoisyTable
 from protocols.union import Joined, outer_join
 
@@ -52,13 +57,22 @@ __all__ = [
     "Marginals",
     "NoisyTable",
     "Regrouping",
+    "argmax",
+    "argmin",
+    "clip",
+    "concatenate",
     "cross_tabulate",
+    "divide",
     "equal",
     "exponential_mechanism",
     "greater",
     "intersect",
+    "is_zero",
     "less_than",
     "marginals",
+    "matmul",
+    "maximum",
+    "minimum",
     "multiply",
     "noisy_cross_tabulate",
     "noisy_distances",
@@ -69,5 +83,10 @@ __all__ = [
     "random_below",
     "reveal",
     "scalar_product",
+    "select",
     "share",
+    "sort",
+    "sqrt",
+    "stack",
+    "truncate",
 ]

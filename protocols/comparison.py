@@ -1,139 +1,59 @@
-"""Which of two integers is greater (Damgård, Geisler and Krøigaard, on Paillier, in base 4).
+"""Comparisons, entry by entry.
 
-Input:   an integer or array in [0, 2**bits) from each party (`greater`), or two shares (`less_than`).
+Input:   an integer or array in [0, 2**bits) from each party (`greater`), or shares.
 Output:  a shared bit for each entry.
 Reveals: the shape.
-Cost:    two round trips for any number of entries; 1.5 encryptions a bit, one decryption per 60 bits or so.
+Cost:    one comparison an entry, as long as the difference; two for `is_zero`.
 
-Give each digit a term that is 0 exactly if the numbers first differ there, and in a given direction. The
-answerer picks the direction by a secret coin, blinds the terms and shuffles them. The asker sees only whether
-one is 0, which is the result XOR the coin.
+`steps.dgk` has the comparison on Paillier, and `ways.transfers` the one on oblivious transfers.
 """
 
-import secrets
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
-
-import gmpy2
 import numpy as np
 
 from mpc import Party, Share
-from mpc.numbers.fixedpoint import Integers, encode_bits
-from mpc.packed import messages
-from mpc.paillier.powers import Big
-from mpc.party import mask_bits
-from protocols.sharing import operands
-from protocols.steps.bits import from_xor
+from mpc.numbers.fixedpoint import encode_bits
+from mpc.numbers.words import WORD
+from mpc.transfers import Bits
+from protocols.ways import checked, computing, operands, pieces
+from protocols.ways.ring import Ring, numbers
+from protocols.ways.steps import Comparisons, Plan
 
 
-def greater(party: Party, value: object, *, bits: int) -> Share:
+def greater(party: Party, value: object, *, bits: int, using: str | None = None) -> Share:
     """First's value > second's value."""
     values, _, _ = encode_bits(value, "value", bits, signed=False, digits=0)
-    with party.call("greater", steps=2, shape=values.shape, bits=bits):
-        return from_xor(party, compare(party, values, int(bits))).made_by(party.new_origin())
+    steps = plan(values.size, int(bits))
+    with computing(party, "greater", steps, WORD, using, shape=values.shape, bits=bits) as ring:
+        return _shared(ring, ring.greater(values.ravel(), int(bits)), values.shape)
 
 
-def less_than(party: Party, a: object, b: object) -> Share:
-    """a < b: the paper's COMPARISON (Algorithm 2). Either may be a public number."""
+def less_than(party: Party, a: object, b: object, *, using: str | None = None) -> Share:
+    """a < b: on Paillier, the paper's COMPARISON (Algorithm 2). Either may be a public number."""
     x, y = operands(party, a, b)
-    with party.call("less_than", steps=2, a=x.form, b=y.form):
-        return from_xor(party, is_negative(party, x - y)).made_by(party.new_origin())
+    gap = x - y
+    bits = sign_bits(gap)
+    with computing(party, "less_than", plan(gap.size, bits), WORD, using, a=x.form, b=y.form) as ring:
+        return _shared(ring, ring.negative(pieces(party, gap, bits, using).ravel(), bits), gap.shape)
 
 
-def is_negative(party: Party, x: Share) -> Integers:
-    """XOR halves of x < 0, which is bit L of x in two's complement if abs(x) < 2**L."""
-    length = max(1, x.bound.bit_length())
-    return np.asarray(carries(party, x, length) ^ (x.piece >> length & 1), object)
+def is_zero(party: Party, x: Share, *, using: str | None = None) -> Share:
+    """x = 0 exactly if x − 1 is negative and x is not, counting in its last digit."""
+    x = checked(party, x)
+    bits = sign_bits(x)
+    with computing(party, "is_zero", plan(x.size, bits, each=2), WORD, using, x=x.form) as ring:
+        own = pieces(party, x, bits, using).ravel()
+        below_one, below_zero = ring.negative(np.stack([own - party.index, own]), bits)
+        return _shared(ring, below_one ^ below_zero, x.shape)
 
 
-def carries(party: Party, x: Share, bits: int) -> Integers:
-    """XOR halves of the carry out of the pieces' lowest `bits` bits: low₁ > 2**bits − 1 − low₂."""
-    return compare(party, np.asarray((~x.piece if party.index else x.piece) % (1 << bits), object), bits)
+def sign_bits(x: Share) -> int:
+    """The length of the comparison that finds x's sign."""
+    return max(1, x.bound.bit_length())
 
 
-@dataclass(frozen=True)
-class Terms:
-    """The public sizes of `count` comparisons of `bits` bits."""
-
-    count: int
-    bits: int
-    steps: int
-
-    @property
-    def digits(self) -> int:
-        return self.bits // 2 + 1
-
-    @property
-    def prime(self) -> int:
-        """u. No term is greater than `digits` in absolute value, so only 0 is 0 modulo u."""
-        return int(gmpy2.next_prime(self.digits))
-
-    @property
-    def mask_length(self) -> int:
-        """A blinded term's quotient by u lies in [−u, u)."""
-        return (2 * self.prime).bit_length() + mask_bits(self.count * self.digits, self.steps)
-
-    @property
-    def width(self) -> int:
-        return self.prime.bit_length() + self.mask_length + 1
+def plan(count: int, bits: int, each: int = 1) -> Plan:
+    return [Comparisons(each * count, bits), numbers(count, WORD)]
 
 
-def compare(party: Party, values: Integers, bits: int) -> Integers:
-    """XOR halves of first's > second's, in one step of a call."""
-    terms, asks = Terms(values.size, bits, party.steps), party.next_step()
-    party.check_masks(terms.count * terms.digits)
-    # 2·first against 2·second + 1 has no ties, so "not greater" is "less".
-    numbers = [gmpy2.mpz(2 * int(value) + party.index) for value in values.flat]
-    digits = [messages.split(number, 2, terms.digits)[::-1] for number in numbers]
-    halves = _ask(party, digits, terms) if asks else _answer(party, digits, terms)
-    return np.array(halves, object).reshape(values.shape)
-
-
-def _ask(party: Party, numbers: list[list[Big]], terms: Terms) -> list[int]:
-    thresholds = (int(x >= v) for digits in numbers for x in digits for v in (1, 2, 3))
-    messages.ask(party, thresholds, 3 * terms.count * terms.digits)
-    blinded, u = messages.answers(party, terms.count * terms.digits, terms.width), terms.prime
-    found = [0 in [term % u for term in batch] for batch in messages.batched(blinded, terms.digits)]
-    return [zero ^ party.index for zero in found]  # The terms speak of asker > answerer.
-
-
-def _answer(party: Party, numbers: list[list[Big]], terms: Terms) -> list[int]:
-    flips = [secrets.randbits(1) for _ in numbers]
-    thresholds = messages.questions(party, 3 * terms.count * terms.digits)
-    blinded = (
-        term
-        for digits, flip in zip(numbers, flips, strict=True)
-        for term in _blinded_terms(party, thresholds, digits, flip, terms)
-    )
-    messages.answer(party, blinded, terms.count * terms.digits, terms.width)
-    return flips
-
-
-def _blinded_terms(
-    party: Party, thresholds: Iterator[Big], digits: Sequence[Big], flip: int, terms: Terms
-) -> list[tuple[Big, Big]]:
-    """With x the asker's digits, y ours, and e the number of equal digits before digit i:
-
-    flip = 0:  [xᵢ > yᵢ] + e − (i + 1)   is 0 where x first exceeds y;
-    flip = 1:  [xᵢ ≥ yᵢ] − e + i         is 0 where x first falls short.
-    """
-    key, u, mask_length = party.partner_key, terms.prime, terms.mask_length
-    always, never = key.add_plain(key.h, 1), key.h
-    equal = never  # e, or −e if flipped.
-    blinded = []
-    for i, y in enumerate(digits):
-        at_least = [always, *islice(thresholds, 3), never]
-        tested, other = at_least[y + 1 - flip], at_least[y + flip]
-        term, constant = tested * equal % key.n2, (-i - 1, i)[flip]
-        equal = equal * other % key.n2 * key.negate(tested) % key.n2
-        # A random unit makes a non-zero term uniform modulo u; the multiple of u hides its quotient.
-        unit = 1 + secrets.randbelow(u - 1)
-        mask = unit * constant + u * (u + secrets.randbits(mask_length))
-        blinded.append((gmpy2.powmod(term, unit, key.n2), mask))
-    secrets.SystemRandom().shuffle(blinded)
-    cost = party.meter.now
-    cost.multiplications += 3 * len(digits) + 1
-    cost.inversions += len(digits)
-    cost.exponentiations += len(digits)
-    return blinded
+def _shared(ring: Ring, halves: Bits, shape: tuple[int, ...]) -> Share:
+    return ring.share(ring.number(halves).reshape(shape), 0, 1, 0, is_bit=True)

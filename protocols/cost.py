@@ -9,26 +9,37 @@ from fractions import Fraction
 from mpc import KeySpec, work
 from mpc.net.channel import framed_size
 from mpc.numbers.fixedpoint import Real
-from mpc.packed.layout import product_layout
-from mpc.packed.messages import Packing, per_frame
+from mpc.packed.messages import per_frame
 from mpc.party import MASK_BITS
 from mpc.weights import floor_exp
 from mpc.work import ANNOUNCE, EXCHANGE, Work, in_turns
 from protocols import random_value, scalar
-from protocols.comparison import Terms
-from protocols.counting_cost import POWER_PRICE, same_digest
+from protocols.array_cost import argmax as argmax
+from protocols.array_cost import clip as clip
+from protocols.array_cost import divide as divide
+from protocols.array_cost import greater as greater
+from protocols.array_cost import is_zero as is_zero
+from protocols.array_cost import less_than as less_than
+from protocols.array_cost import matmul as matmul
+from protocols.array_cost import maximum as maximum
+from protocols.array_cost import multiply as multiply
+from protocols.array_cost import seeding as seeding
+from protocols.array_cost import select as select
+from protocols.array_cost import sort as sort
+from protocols.array_cost import sqrt as sqrt
+from protocols.array_cost import truncate as truncate
+from protocols.array_cost import widening as widening
 from protocols.counting_cost import cross_tabulate as cross_tabulate
 from protocols.counting_cost import marginals as marginals
 from protocols.counting_cost import noisy_cross_tabulate as noisy_cross_tabulate
 from protocols.counting_cost import noisy_marginals as noisy_marginals
+from protocols.counting_cost import same_digest
 from protocols.curve_cost import intersect as intersect
 from protocols.curve_cost import outer_join as outer_join
 from protocols.exponential import COIN_STEPS
 from protocols.steps.bits import LIMB_BITS
 from protocols.steps.candidates import COIN_BITS, Candidates
-from protocols.steps.products import limb_bits
-
-_INVERSION_PRICE = 5
+from protocols.steps.cost import POWER_PRICE, compare, inner_products
 
 
 def scalar_product(
@@ -38,22 +49,13 @@ def scalar_product(
     if not all(columns):
         return EXCHANGE
     asker = scalar.asker(key, length, columns, bits, signed)
-    step, _ = _inner_products(key, 1, 1, length, bits, bits, signed, columns[::-1] if asker else columns)
+    step, _ = inner_products(key, 1, 1, length, bits, bits, signed, columns[::-1] if asker else columns)
     return EXCHANGE + step.started_by(asker)
 
 
-def multiply(key: KeySpec, *, bits: int, count: int = 1) -> Work:
-    """For shares whose pieces have `bits` bits."""
-    return EXCHANGE + _product(key, 1, count, bits)
-
-
-def greater(key: KeySpec, *, bits: int, count: int = 1) -> Work:
-    """Also `less_than`, for a difference of `bits` bits."""
-    return EXCHANGE + in_turns(_compare(key, 2, count, bits), _bit_products(key, 2, count))
-
-
-def reveal(*, bits: int, count: int = 1) -> Work:
-    return EXCHANGE + work.open_sums(count, bits)
+def reveal(*, bits: int, count: int = 1, to: int | None = None) -> Work:
+    both = work.open_sums(count, bits)
+    return EXCHANGE + (both if to is None or not count else Work(str(1 - to), both.bytes // 2))
 
 
 def unpacking(key: KeySpec, *, count: int) -> Work:
@@ -62,9 +64,9 @@ def unpacking(key: KeySpec, *, count: int) -> Work:
 
 
 def noisy_distances(key: KeySpec, *, cells: int, bits: int) -> Work:
-    """Roughly, for tables with that many cells in all, whose gaps have `bits` bits."""
-    signs = greater(key, bits=bits, count=cells)
-    return signs + multiply(key, bits=bits + 2 * MASK_BITS, count=cells) + reveal(bits=bits)
+    """Roughly, for tables with that many cells in all, whose gaps have `bits` bits. Add `seeding` once."""
+    signs = less_than(key, bits=bits, count=cells, using="transfers")
+    return signs + select(key, bits=bits + 1, count=cells, using="transfers") + reveal(bits=bits)
 
 
 def equal(key: KeySpec) -> Work:
@@ -128,75 +130,41 @@ def paper_weight(public: Candidates) -> int:
 # The steps that protocols are made of. A call's number of `steps` sets the length of its masks.
 
 
-def _inner_products(
-    key: KeySpec,
-    steps: int,
-    count: int,
-    length: int,
-    asker_bits: int,
-    answerer_bits: int,
-    signed: bool,
-    columns: tuple[int, int] = (1, 1),
-) -> tuple[Work, int]:
-    """Also gives the bound on the result's pieces, on which the next step's size depends."""
-    layout = product_layout(key, steps, count, length, asker_bits, answerer_bits, signed, columns)
-    if layout is None:
-        a, b = limb_bits(key, length, asker_bits, answerer_bits)
-        long, short = -(-asker_bits // a), -(-answerer_bits // b)
-        limbs, piece_bound = _inner_products(key, steps, count * long * short, length, a, b, signed, columns)
-        # The sum of 2**(a·i + b·j) over all pairs of limbs is a product of two geometric series.
-        places = ((1 << a * long) - 1) // ((1 << a) - 1) * (((1 << b * short) - 1) // ((1 << b) - 1))
-        return limbs, piece_bound * places
-    sums = Work(multiplications=layout.multiplications, inversions=layout.packing.count * signed)
-    using = sums.multiplications + _INVERSION_PRICE * sums.inversions
-    question = work.ask(key, count * layout.parts * layout.ciphertexts, using=using)
-    return question + sums + work.answer(layout.packing), layout.piece_bound
-
-
 def _bit_products(key: KeySpec, steps: int, count: int) -> Work:
-    return _inner_products(key, steps, count, 1, 1, 1, False)[0]
+    return inner_products(key, steps, count, 1, 1, 1, False)[0]
 
 
 def _product(key: KeySpec, steps: int, count: int, piece_bits: int) -> Work:
-    return _inner_products(key, steps, count, 2, piece_bits, piece_bits, True)[0]
+    return inner_products(key, steps, count, 2, piece_bits, piece_bits, True)[0]
 
 
 def _xor_number(key: KeySpec, steps: int, bits: int) -> tuple[Work, int]:
     size = min(bits, LIMB_BITS)
     limbs = -(-bits // size)
-    step, piece_bound = _inner_products(key, steps, limbs, size, size, 1, False)
+    step, piece_bound = inner_products(key, steps, limbs, size, size, 1, False)
     return step, (1 << bits) + 2 * limbs * (piece_bound << size * (limbs - 1))
-
-
-def _compare(key: KeySpec, steps: int, count: int, bits: int) -> Work:
-    """Three encryptions and one answer for each digit in base 4."""
-    terms = Terms(count, bits, steps)
-    digits = count * terms.digits
-    blinding = Work(multiplications=3 * digits + count, inversions=digits, exponentiations=digits)
-    using = digits * (3 + _INVERSION_PRICE + POWER_PRICE * terms.prime.bit_length())
-    return work.ask(key, 3 * digits, using=using) + blinding + work.answer(Packing(key, digits, terms.width))
 
 
 def _random_below(key: KeySpec, steps: int, high: int) -> list[Work]:
     k = high.bit_length() + MASK_BITS
     u, piece_bound = _xor_number(key, steps, k)
     scaled = _product(key, steps, 1, piece_bound.bit_length())
-    return [u, scaled, _compare(key, steps, 1, k), _bit_products(key, steps, 1)]
+    return [u, scaled, compare(key, steps, 1, k), _bit_products(key, steps, 1)]
 
 
 def _coin(key: KeySpec, public: Candidates) -> Work:
     weight_bits = (10**public.digits << 2 * COIN_BITS).bit_length()
-    scales = _compare(key, COIN_STEPS, 4, (public.most_b + 2).bit_length())
-    weights, part_bound = _inner_products(key, COIN_STEPS, 4, 1, weight_bits, weight_bits, True)
+    scales = compare(key, COIN_STEPS, 4, (public.most_b + 2).bit_length())
+    weights, part_bound = inner_products(key, COIN_STEPS, 4, 1, weight_bits, weight_bits, True)
     u, u_bound = _xor_number(key, COIN_STEPS, COIN_BITS)
     sum_bound = 4 * ((1 << weight_bits) + part_bound) + 2
     margin = _product(key, COIN_STEPS, 1, max(u_bound, sum_bound).bit_length())
-    sign = _compare(key, COIN_STEPS, 1, weight_bits + COIN_BITS)
+    sign = compare(key, COIN_STEPS, 1, weight_bits + COIN_BITS)
     return in_turns(scales, weights, u, margin, sign) + work.open_sums(1, 1)
 
 
 def _algorithm_1(key: KeySpec, public: Candidates, candidates: int, place: int) -> Work:
     steps, high = random_value.STEPS + candidates, paper_weight(public) * candidates
-    comparison = _compare(key, steps, 1, high.bit_length()) + work.open_sums(1, 1)
+    comparison = compare(key, steps, 1, high.bit_length()) + work.open_sums(1, 1)
     comparisons = min(place + 1, candidates - 1)
     return EXCHANGE + in_turns(*_random_below(key, steps, high), *[comparison] * comparisons)

@@ -11,9 +11,8 @@ from mpc.work import ANNOUNCE, EXCHANGE, Work
 from protocols.crosstab import as_marginal
 from protocols.marginal_tables import Budget, checked_noises, least_noises, slot_width
 from protocols.steps.columns import Request, Sizes, Table
+from protocols.steps.cost import POWER_PRICE
 from protocols.steps.noise import checked_noise, slot_bits
-
-POWER_PRICE = 1.15  # For each bit of an exponent.
 
 
 def cross_tabulate(

@@ -16,10 +16,10 @@ import numpy as np
 from mpc import Party, Share
 from mpc.numbers.fixedpoint import Real
 from protocols import random_value
-from protocols.comparison import compare, is_negative
-from protocols.multiplication import product
 from protocols.steps.bits import gated, open_xor, xor_number
 from protocols.steps.candidates import COIN_BITS, Candidates
+from protocols.steps.dgk import compare, is_negative
+from protocols.steps.products import product
 
 COIN_STEPS = 5
 # Every candidate has at least 1 − this times its probability under the rounded weights: 3 · 2**-40 for the
@@ -55,7 +55,8 @@ def _coin(party: Party, own: Candidates, mantissa: int, b: int) -> bool:
     """True with probability S₁ / (S₁ + S₂), where each party's S is mantissa · 2**(40·b)."""
     # Halves of b₁ − b₂ ≥ −1, b₁ − b₂ ≥ 0, b₂ − b₁ ≥ −1 and b₂ − b₁ ≥ 0, each a comparison first's > second's.
     offsets = [0, 0, 1, 0] if party.index else [2, 1, 0, 0]
-    halves = compare(party, np.array(offsets, object) + b, (own.most_b + 2).bit_length()).tolist()
+    exponents = np.array(offsets, object) + b
+    halves = compare(party, exponents, (own.most_b + 2).bit_length(), asks=party.next_step()).tolist()
     halves[2:] = [half ^ party.index for half in halves[2:]]  # The last two were compared in the negative.
 
     # On one scale, W = M · 2**40 for the larger b, M for one less, and 1 for anything lower.

@@ -1,68 +1,94 @@
-"""The product of two shared numbers, or of two shared arrays entry by entry.
+"""Products of shares: entry by entry (`multiply`), and of matrices (`matmul`).
 
-Input:   two shares.
+Input:   two shares, or a share and a public array, which takes no message.
 Output:  a share of their product.
 Reveals: nothing.
-Cost:    one round trip for any number of entries; two encryptions and one decryption each. Once a product
-         outgrows a plaintext, in proportion to the product of the two lengths. A round trip more if those
-         are far apart, and one for a much-multiplied operand.
+Cost:    one step of products. It is in proportion to the bits of one operand, the *factor*, and to the words
+         of the result. An operand that one party owns halves it.
 
-(x₁ + x₂)(y₁ + y₂) = x₁y₁ + x₂y₂ + (x₁y₂ + y₁x₂), and only the bracket takes both parties.
+Either operand can be the factor, and the cheaper is taken. Less its least value, it is not negative.
 """
 
-from dataclasses import replace
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mpc import Party, Share
-from mpc.share import product_range
-from protocols.sharing import operands
-from protocols.steps.bits import lift
-from protocols.steps.products import inner_products
+from mpc.numbers import words
+from mpc.numbers.fixedpoint import Integers
+from mpc.share import inner_length, product_range
+from protocols.ways import computing, operands, pieces
+from protocols.ways.ring import Factor
+from protocols.ways.steps import Products
 
-SLACK_BITS = 256  # Pieces grow with each product. Past this much more than the secret, they are cut back.
+
+class Sizes(NamedTuple):
+    """Of `stack` products of a matrix of (height, length) and one of (length, breadth)."""
+
+    stack: int
+    height: int
+    length: int
+    breadth: int
 
 
-def multiply(party: Party, a: object, b: object) -> Share:
+def multiply(party: Party, a: object, b: object, *, using: str | None = None) -> Share:
     x, y = operands(party, a, b)
+    shape = np.broadcast_shapes(x.shape, y.shape)
     if not (isinstance(a, Share) and isinstance(b, Share)):
         return x * b if isinstance(a, Share) else y * a
-    short, long = sorted(share.bound.bit_length() for share in (x, y))
-    lopsided = long > 4 * (short + SLACK_BITS)
-    with party.call("multiply", steps=1 + lopsided + _is_loose(x) + _is_loose(y), a=x.form, b=y.form):
-        result = product(party, _tightened(party, x), _tightened(party, y), apart=lopsided)
-    return result.made_by(party.new_origin())
+    return _product(party, "multiply", x, y, (shape, shape, shape), Sizes(math.prod(shape), 1, 1, 1), using)
 
 
-def product(party: Party, x: Share, y: Share, *, apart: bool = False) -> Share:
-    """One step of a call, or two if the bracket's terms go `apart`, each sized for its own factors."""
-    x, y = sorted((x, y), key=lambda share: -share.piece_bound)
-    own_x, own_y = np.broadcast_arrays(x.piece, y.piece)
-    long, short = (max(share.piece_bound, 1).bit_length() for share in (x, y))
-
-    def step(terms: int, answerer_bits: int) -> Share:
-        asks = party.next_step()
-        rows = np.stack([own_x, own_y] if asks else [own_y, own_x], -1).reshape(-1, 2)[:, :terms]
-        return inner_products(
-            party, rows, asks=asks, asker_bits=long, answerer_bits=answerer_bits, signed=True
-        )
-
-    cross = step(1, short) + step(1, short) if apart else step(2, long)
-    piece = own_x * own_y + cross.piece.reshape(own_x.shape)
-    piece_bound = x.piece_bound * y.piece_bound + cross.piece_bound
-    is_bit = x.is_bit and y.is_bit
-    return Share(party.index, piece, *product_range(x, y), piece_bound, x.digits + y.digits, is_bit)
+def matmul(party: Party, a: object, b: object, *, using: str | None = None) -> Share:
+    """As numpy's: a vector stands for one row on the left, and for one column on the right."""
+    x, y = operands(party, a, b)
+    if not (isinstance(a, Share) and isinstance(b, Share)):
+        return x @ b if isinstance(a, Share) else y.__rmatmul__(a)
+    length, stack = inner_length(x, y), np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
+    height, breadth = x.shape[-2:-1], y.shape[-1:] if y.ndim > 1 else ()
+    shapes = (*stack, *x.shape[-2:]), (*stack, *y.shape[-2:]), (*stack, *height, *breadth)
+    sizes = Sizes(math.prod(stack), math.prod(height), length, math.prod(breadth))
+    return _product(party, "matmul", x, y, shapes, sizes, using)
 
 
-def _is_loose(x: Share) -> bool:
-    return x.piece_bound.bit_length() > x.bound.bit_length() + SLACK_BITS
+def cheaper_step(sizes: Sizes, left: Factor, right: Factor, width: int) -> tuple[Products, bool]:
+    """The step, and whether the right operand is its factor."""
+    stack, height, length, breadth = sizes
+    straight = left.products((stack * height, length, breadth), right.owner, width)
+    turned = right.products((stack * breadth, length, height), left.owner, width)
+    return (turned, True) if turned.words < straight.words else (straight, False)
 
 
-def _tightened(party: Party, x: Share) -> Share:
-    """The same secret in pieces only a mask longer than it."""
-    if not _is_loose(x):
-        return x
-    width, low = (x.high - x.low).bit_length() + 1, x.low * party.index
-    sums, carries = lift(party, np.asarray((x.piece - low) % (1 << width), object), width)
-    tight = sums - carries * (1 << width)
-    return replace(x, piece=tight.piece + low, piece_bound=tight.piece_bound + x.bound)
+def _product(
+    party: Party,
+    name: str,
+    x: Share,
+    y: Share,
+    shapes: tuple[tuple[int, ...], ...],
+    sizes: Sizes,
+    using: str | None,
+) -> Share:
+    """`shapes` are those that x and y broadcast to, and the result's."""
+    low, high = product_range(x, y, sizes.length)
+    left, right = (Factor(max(1, each.span.bit_length()), each.owner) for each in (x, y))
+    bits = max((high - low).bit_length(), left.bits, right.bits)
+    width = words.width_for(bits)
+    step, turned = cheaper_step(sizes, left, right, width)
+
+    def matrices(operand: Share, side: int, bits: int) -> Integers:
+        own = np.broadcast_to(pieces(party, operand, bits, using), shapes[side])
+        own = own.reshape(sizes.stack, *sizes[1 + side : 3 + side])
+        return own.swapaxes(1, 2) if turned else own
+
+    with computing(party, name, [step], width, using, a=x.form, b=y.form) as ring:
+        (first, second), factor = ((y, x), right) if turned else ((x, y), left)
+        least = first.low if party.index == (factor.owner or 0) else 0
+        factors = matrices(first, turned, factor.bits) - words.cast(least, words.width_for(factor.bits))
+        rows = matrices(second, not turned, bits)
+        own = ring.times(factor, factors, rows, second.owner)
+        if first.low:
+            own += words.cast(first.low, width) * rows.sum(1, keepdims=True)
+        own = (own.swapaxes(1, 2) if turned else own).reshape(shapes[2])
+        is_bit = x.is_bit and y.is_bit and name == "multiply"
+        return ring.share(own, low, high, x.digits + y.digits, x, y, is_bit=is_bit)

@@ -18,6 +18,7 @@ from mpc.numbers.fixedpoint import Real, encode
 from mpc.packed import messages
 from protocols.steps.counting import plain_open
 from protocols.steps.noise import Gaussian, Measurement, NoisyTable
+from protocols.ways import checked, pieces
 
 _MOST = (1 << 62) - 1  # Leaves room for the noise in a machine word.
 
@@ -27,16 +28,15 @@ def noisy_reveal(party: Party, shared: Share, *, rho: Real, halves: bool = True)
 
     The sum is opened modulo a power of 2, so it is a function of the noisy values whatever the noise.
     """
-    if not isinstance(shared, Share):
-        raise TypeError(f"expected a Share, not {type(shared).__name__}")
-    shared.check_held_by(party.index)
-    if shared.digits or shared.bound > _MOST:
+    secret, noise = checked(party, shared), replace(Gaussian.checked(rho), halves=bool(halves))
+    if secret.digits or secret.bound > _MOST:
         raise ValueError("noise is added to whole numbers of at most 62 bits")
-    secret, noise = shared.expanded(), replace(Gaussian.checked(rho), halves=bool(halves))
     measurement, low = Measurement(noise, secret.shape), secret.low - 2 * noise.bound
     with party.call("noisy_reveal", share=secret.form, **vars(noise)):
-        pieces = np.ravel(secret.piece) + measurement.draw(party).ravel() - low * party.index
-        sums = messages.open_sums(party, pieces.tolist(), (secret.high + 2 * noise.bound - low).bit_length())
+        bits = (secret.high + 2 * noise.bound - low).bit_length()
+        own = pieces(party, secret, bits).ravel().astype(object)
+        noisy = own + measurement.draw(party).ravel() - low * party.index
+        sums = messages.open_sums(party, noisy.tolist(), bits)
     return measurement.result(np.array([x + low for x in sums], np.int64).reshape(secret.shape))
 
 

@@ -8,21 +8,25 @@ Cost:    four steps; with k = 40 + the bits of S's public bound, k encryptions a
 R = ⌊U·S / 2**k⌋, where U is the XOR of k random bits from each party.
 """
 
+import numpy as np
+
 from mpc import Party, Share, Side
 from mpc.party import MASK_BITS
-from protocols.comparison import carries, is_negative
-from protocols.multiplication import product
-from protocols.sharing import operands
-from protocols.steps.bits import from_xor, open_xor, xor_number
+from protocols.steps.bits import from_xor, lift, open_xor, xor_number
+from protocols.steps.dgk import carries, is_negative
+from protocols.steps.products import product
+from protocols.ways import checked, pieces
 
 STEPS = 4
 
 
 def random_below(party: Party, bound: Share) -> Share:
-    total, _ = operands(party, bound, 0)
+    total = checked(party, bound)
     if total.shape or total.digits:
         raise ValueError("the bound must be one whole number")
-    with party.call("random_below", steps=STEPS + (total.low < 1), bound=total.form):
+    with party.call("random_below", steps=STEPS + (total.low < 1) + bool(total.ring), bound=total.form):
+        if total.ring:
+            total = _over_integers(party, total)
         if total.low < 1 and open_xor(party, [is_negative(party, total - 1).item()])[0]:
             raise ValueError("the bound must be at least 1")
         return uniform_below(party, total).made_by(party.new_origin())
@@ -35,6 +39,14 @@ def uniform_below(party: Party, total: Share) -> Share:
     carry = from_xor(party, carries(party, scaled, k))
     high_parts = Share(party.index, scaled.piece >> k, 0, 0, (scaled.piece_bound >> k) + 1)
     return (high_parts + carry).within(0, total.high - 1)
+
+
+def _over_integers(party: Party, x: Share) -> Share:
+    """A share of the same secret that has no ring, in one step."""
+    bits = x.span.bit_length()
+    own = pieces(party, x - x.low, bits, "paillier").item()
+    sums, carry = lift(party, np.array(own % (2 << bits), object), bits + 1)
+    return (sums - carry * (2 << bits) + x.low).within(x.low, x.high)
 
 
 def half_of_u(party: Side, high: int) -> tuple[int, int]:

@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 from mpc import Party, PlainSide, Share
 from mpc.numbers.fixedpoint import Real, positive
 from protocols.comparison import less_than
-from protocols.multiplication import multiply
 from protocols.noisy_opening import noisy_reveal, plain_noisy_reveal
+from protocols.selection import select
 from protocols.steps.noise import NoisyTable
 
 Ints = NDArray[np.int64]
@@ -58,7 +58,7 @@ def noisy_distances(
     whole variance and not half, and the partner is held to 4ρ for that, as it is with a table.
     """
     gaps = _regrouped(counts, tables).within(0, counts.high) - expected
-    lengths = gaps - 2 * multiply(party, less_than(party, gaps, 0), gaps)
+    lengths = select(party, less_than(party, gaps, 0), -gaps, gaps)
     distances = _regrouped(lengths.within(0, gaps.bound), [_by_table(tables)])
     return noisy_reveal(party, distances, rho=positive(rho, "rho") / len(tables), halves=False)
 
@@ -103,6 +103,4 @@ def _regrouped(counts: T, tables: Sequence[Regrouping]) -> T:
     if not isinstance(counts, Share):
         return added(counts)
     most, how = int(np.bincount(cells).max()), np.stack([sources, cells]).astype("<i8").tobytes()
-    low, high = most * min(counts.low, 0), most * max(counts.high, 0)
-    summed = Share(counts.index, added(counts.piece), low, high, most * counts.piece_bound)
-    return summed.made_by(counts.origin, hashlib.sha256(how).hexdigest())
+    return counts.summed(added, 0, most, hashlib.sha256(how).hexdigest())

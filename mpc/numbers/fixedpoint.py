@@ -110,7 +110,7 @@ def _scaled(values: NDArray[Any], name: str, scale: int) -> NDArray[Any]:
             # Floating point is then off by under 2**-11, so only values near a tie need exact arithmetic.
             nearest = np.rint(rough)
             doubtful = abs(rough - nearest) > (0.499 if scale > 1 else 0)
-            scaled = nearest.astype(np.int64)
+            scaled: NDArray[np.int64] = nearest.astype(np.int64)
             scaled[doubtful] = [_scale(value, name, scale) for value in values[doubtful]]
             return scaled
     return np.array([_scale(value, name, scale) for value in values], object)

@@ -21,12 +21,13 @@ def width_for(bits: int) -> int:
 
 def cast(values: Any, width: int) -> Integers:
     """The values in the form that this width computes on. A width of 0 stands for no modulus."""
-    array = np.asarray(values) if isinstance(values, np.ndarray | np.generic) else np.array(values, object)
-    if width != WORD:
-        return array.astype(object, copy=False)
-    if array.dtype == object:
+    array: Any = (
+        np.asarray(values) if isinstance(values, np.ndarray | np.generic) else np.array(values, object)
+    )
+    if width == WORD and array.dtype == object:
         array = np.array(array & (1 << WORD) - 1, np.uint64)
-    return array.astype(np.int64, copy=False)
+    formed: Integers = array.astype(np.int64 if width == WORD else object, copy=False)
+    return formed
 
 
 def to_octets(values: Integers, size: int) -> NDArray[np.uint8]:

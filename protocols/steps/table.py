@@ -44,10 +44,12 @@ class SharedTable(Share):
     def piece_bound(self) -> int:  # type: ignore[override]
         return self.expanded().piece_bound
 
-    def open(self, party: Party) -> NDArray[np.int64]:
-        with party.call("reveal", table=self.origin):
-            sums = messages.open_sums(party, self._words, self._layout.word_bits)
-        return self._layout.to_table(self._layout.to_slots(sums)).astype(np.int64)
+    def open(self, party: Party, to: int | None) -> NDArray[np.int64] | None:
+        with party.call("reveal", share=self.form, to=to):
+            sums = messages.open_runs(party, [(np.array(self._words, object), self._layout.word_bits)], to)
+        return (
+            self._layout.to_table(self._layout.to_slots(sums[0].tolist())).astype(np.int64) if sums else None
+        )
 
     def expanded(self) -> Share:
         return unpack([self])[0]
@@ -95,10 +97,10 @@ def open_tables(
         layout, noise = table._layout, measurement.noise
         raised = layout.to_words(np.asarray(measurement.draw(party) + noise.bound, object))
         noisy = [word * noise.scale + more for word, more in zip(table._words, raised, strict=True)]
-        runs.append((noisy, layout.word_bits))
+        runs.append((np.array(noisy, object), layout.word_bits))
     return [
         measurement.noise.decode(
-            table._layout.to_table(table._layout.to_slots(sums) - 2 * measurement.noise.bound)
+            table._layout.to_table(table._layout.to_slots(sums.tolist()) - 2 * measurement.noise.bound)
         )
         for table, measurement, sums in zip(
             tables, measurements, messages.open_runs(party, runs), strict=True

@@ -140,10 +140,11 @@ def test_repeated_products_stay_short(both):
     assert both(job, 2, 1) == (True, -1, True)
 
 
-def test_arrays_take_the_rounds_of_one_number(pair):
+@pytest.mark.parametrize("way", [{"using": "paillier"}, {"using": "transfers"}])
+def test_arrays_take_the_rounds_of_one_number(pair, way):
     def job(party, own):
         a, b = share(party, own, bits=8)
-        multiply(party, greater(party, own, bits=8), less_than(party, a, b))
+        multiply(party, greater(party, own, bits=8, **way), less_than(party, a, b, **way), **way)
         return party.meter.total.rounds
 
     assert pair(job, 1, 2) == pair(job, range(200), range(200))

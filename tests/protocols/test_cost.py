@@ -1,16 +1,20 @@
 """The cost model against the meter: every counter, the bytes and each party's rounds, exactly."""
 
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
 
 import mpc
 import protocols as p
-from mpc import KeySpec, work
+from mpc import KeySpec, Share, work
 from mpc.net.channel import framed_size
+from mpc.work import EXCHANGE
 from protocols import cost
+from protocols.ways import pieces
 
 COUNTERS = [name for name in vars(work.Work()) if name in vars(mpc.Usage())]
 KEYS = [KeySpec(1024), KeySpec(512, "textbook")]
@@ -77,14 +81,10 @@ CASES = {
     "matrices in parts": matrices(9, (17, 23), bits=9),
     "matrices in limbs": matrices(2, (3, 2), bits=600),
     "no columns": matrices(2, (3, 0), bits=1),
-    "multiply": on_shares(p.multiply, cost.multiply, 20, 40),
-    "multiply in limbs": on_shares(p.multiply, cost.multiply, 700, 1),
-    "less_than": on_shares(p.less_than, cost.greater, 33, 3),
     "reveal": on_shares(lambda party, a, _: p.reveal(party, a), lambda _, **kw: cost.reveal(**kw), 70, 9),
     "greater": (lambda party: p.greater(party, 5, bits=64), lambda key, _: cost.greater(key, bits=64)),
-    "many greater": (
-        lambda party: p.greater(party, [1] * 70, bits=7),
-        lambda key, _: cost.greater(key, bits=7, count=70),
+    "reveal to one": on_shares(
+        lambda party, a, _: p.reveal(party, a, to=0), lambda _, **kw: cost.reveal(**kw, to=0), 20, 9
     ),
     "equal": (lambda party: p.equal(party, b"x"), lambda key, _: cost.equal(key)),
     "intersect": (
@@ -103,6 +103,92 @@ CASES = {
     "noisy, the second party asking": table("noisy_cross_tabulate", 900, (20, 2), 3, epsilon=0.5),
     "noisy, the paper's": table("noisy_cross_tabulate", 300, (12, 15), 2, epsilon=1, method="paper"),
 }
+
+
+def on_arrays(using):
+    """Each call on shares. Its operands are the first party's and the second's, or their `mixed` sum."""
+
+    def case(call, model, shape, bits, mixed=False):
+        def prepare(party):
+            a, b = p.share(party, entries(np.prod(shape), bits).reshape(shape) // 2, bits=bits)
+            return [(a + b).within(0, a.high)] * 2 if mixed else (a, b)
+
+        return partial(call, using=using), lambda key, _: model(key, using=using), prepare
+
+    def simple(name, count, bits, operands=1, **more):
+        def call(party, *shares, using):
+            return getattr(p, name)(party, *shares[:operands], using=using, **more)
+
+        return case(call, partial(getattr(cost, name), bits=bits, count=count), count, bits)
+
+    def along(name, rows, length):
+        def call(party, a, _, using):
+            return getattr(p, name)(party, a, using=using)
+
+        return case(call, partial(getattr(cost, name), length=length, bits=5, count=rows), (rows, length), 5)
+
+    def widening(party, a, b, using):
+        return pieces(party, Share(party.index, a.piece, 0, 7, 7, ring=64) * 2**70, 73, using)
+
+    many, shared = 30_000 if using == "transfers" else 70, {"owners": (None, None)}
+    cases = {
+        "greater": case(
+            lambda party, *_, using: p.greater(party, [1] * 70, bits=7, using=using),
+            partial(cost.greater, bits=7, count=70),
+            1,
+            1,
+        ),
+        "less_than": simple("less_than", 3, 33, 2),
+        "less_than of one digit, in blocks": simple("less_than", many, 3, 2),
+        "less_than of nothing": simple("less_than", 0, 3, 2),
+        "is_zero": simple("is_zero", 3, 9),
+        "multiply": simple("multiply", many, 20, 2),
+        "multiply long numbers": simple("multiply", 1, 700, 2),
+        "multiply shared": case(p.multiply, partial(cost.multiply, bits=9, count=5, **shared), 5, 9, True),
+        "matmul": case(
+            lambda party, a, b, using: p.matmul(party, a.T, b[:, :2], using=using),
+            partial(cost.matmul, shape=(3, many // 3, 2), bits=6),
+            (many // 3, 3),
+            6,
+        ),
+        "select": case(
+            lambda party, a, b, using: p.select(party, a.within(0, 1), b, 0, using=using),
+            partial(cost.select, bits=7, count=4),
+            4,
+            7,
+        ),
+        "clip": simple("clip", 4, 8, low=1, high=None),
+        "sqrt": simple("sqrt", 2, 9, digits=0),
+        "truncate": case(
+            lambda party, a, _, using: p.truncate(party, a * 0.01, digits=0, using=using),
+            partial(cost.truncate, bits=12, divisor=100, count=3),
+            3,
+            12,
+        ),
+        "divide": case(
+            lambda party, a, b, using: p.divide(party, a, b + 1, digits=0, using=using),
+            partial(cost.divide, bits=4, divisor=16, count=2),
+            2,
+            4,
+        ),
+        "widening": case(widening, partial(cost.widening, bits=73, count=6), 6, 3),
+        **{name: along(name, 2, 11) for name in ("maximum", "argmax", "sort")},
+    }
+    return {f"{name} on {using}": each for name, each in cases.items()}
+
+
+CASES |= on_arrays("paillier")
+CASES["seeding"] = (
+    lambda party: p.less_than(party, Share.public(party.index, 1), 0, using="transfers"),
+    lambda key, _: (
+        EXCHANGE + cost.seeding(key) + without_agreement(cost.greater(key, bits=1, using="transfers"))
+    ),
+)
+CASES |= on_arrays("transfers")
+
+
+def without_agreement(call):
+    return replace(call, turns=call.turns[1:])
 
 
 def metered(party, _):

@@ -1,0 +1,102 @@
+"""What the calls on shares cost: their plans, priced by the way that they would take.
+
+Operands are whole numbers in [0, 2**bits), unless a function says otherwise. With digits, give the bits after
+scaling. Without `using`, the way is that of a connection's first call. Add `seeding` once if any call takes
+transfers, and `widening` for each operand of a call whose numbers first pass 63 bits.
+"""
+
+import math
+
+from mpc import KeySpec
+from mpc.numbers.words import width_for
+from mpc.work import EXCHANGE, Work
+from protocols import comparison, division, extremes, selection, sorting
+from protocols.multiplication import Sizes, cheaper_step
+from protocols.ways import way_for
+from protocols.ways.extension import seeding_work
+from protocols.ways.ring import Factor, gates, numbers
+from protocols.ways.steps import Plan
+
+Owners = tuple[int | None, int | None]  # For each operand: the party that owns it, or None if it is shared.
+
+
+def seeding(key: KeySpec) -> Work:
+    return seeding_work(key)
+
+
+def widening(key: KeySpec, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    """To the ring for numbers of `bits` bits."""
+    return _call(key, [numbers(count, width_for(bits))], using)
+
+
+def greater(key: KeySpec, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    return _call(key, comparison.plan(count, bits), using)
+
+
+less_than = greater
+
+
+def is_zero(key: KeySpec, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    return _call(key, comparison.plan(count, bits, each=2), using)
+
+
+def multiply(
+    key: KeySpec, *, bits: int, count: int = 1, owners: Owners = (0, 1), using: str | None = None
+) -> Work:
+    """By default, of the two shares that `share` gives."""
+    return _product(key, Sizes(count, 1, 1, 1), bits, owners, using)
+
+
+def matmul(
+    key: KeySpec, shape: tuple[int, int, int], *, bits: int, owners: Owners = (0, 1), using: str | None = None
+) -> Work:
+    """A `shape` of (n, k, m) is for a matrix of (n, k) times one of (k, m)."""
+    return _product(key, Sizes(1, *shape), bits, owners, using)
+
+
+def select(key: KeySpec, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    return _call(key, [gates(count, 1, width_for(bits))], using)
+
+
+def clip(key: KeySpec, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    """For one limit, whose distance from an entry has at most `bits` bits."""
+    return _call(key, selection.limit_plan(count, bits), using)
+
+
+def maximum(key: KeySpec, length: int, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    """For `count` rows of that length. Also `minimum`."""
+    return _call(key, extremes.plan(count, length, bits, place=False), using)
+
+
+def argmax(key: KeySpec, length: int, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    """Also `argmin`."""
+    return _call(key, extremes.plan(count, length, bits, place=True), using)
+
+
+def sort(key: KeySpec, length: int, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    return _call(key, sorting.plan(count, length, bits), using)
+
+
+def truncate(key: KeySpec, *, bits: int, divisor: int, count: int = 1, using: str | None = None) -> Work:
+    """The `divisor` is 10 to the number of digits dropped. Also `divide` by a public divisor."""
+    return _call(key, division.public_plan(count, bits, divisor), using)
+
+
+def divide(key: KeySpec, *, bits: int, divisor: int, count: int = 1, using: str | None = None) -> Work:
+    """For a shared divisor of at most `divisor`. The quotient's public range has `bits` bits."""
+    return _call(key, division.search_plan(count, division.quotient_lengths(bits, divisor)), using)
+
+
+def sqrt(key: KeySpec, *, bits: int, count: int = 1, using: str | None = None) -> Work:
+    root = math.isqrt((1 << bits) - 1).bit_length()
+    return _call(key, division.search_plan(count, division.root_lengths(root, 1)), using)
+
+
+def _product(key: KeySpec, sizes: Sizes, bits: int, owners: Owners, using: str | None) -> Work:
+    width = width_for(max(bits, (sizes.length * ((1 << bits) - 1) ** 2).bit_length()))
+    step, _ = cheaper_step(sizes, Factor(bits, owners[0]), Factor(bits, owners[1]), width)
+    return _call(key, [step], using)
+
+
+def _call(key: KeySpec, plan: Plan, using: str | None) -> Work:
+    return EXCHANGE + way_for(key, plan, using, seeded=False).work(key, plan)

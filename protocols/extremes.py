@@ -1,0 +1,74 @@
+"""The greatest or the least entry along an axis, or its place.
+
+Input:   a share.
+Output:  a share without that axis. Of equal entries, the first wins.
+Reveals: nothing.
+Cost:    n − 1 comparisons and products with a bit, in ⌈log₂ n⌉ heats of a knockout tournament.
+"""
+
+import math
+
+import numpy as np
+
+from mpc import Party, Share
+from mpc.numbers import words
+from mpc.numbers.fixedpoint import whole
+from protocols.ways import checked, computing, pieces
+from protocols.ways.ring import gates
+from protocols.ways.steps import Comparisons, Plan, Products
+
+
+def maximum(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
+    return _winner(party, "maximum", checked(party, x), axis, using, place=False)
+
+
+def minimum(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
+    return _winner(party, "minimum", checked(party, x), axis, using, place=False, least=True)
+
+
+def argmax(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
+    return _winner(party, "argmax", checked(party, x), axis, using, place=True)
+
+
+def argmin(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
+    return _winner(party, "argmin", checked(party, x), axis, using, place=True, least=True)
+
+
+def checked_axis(x: Share, axis: int) -> int:
+    if not x.ndim:
+        raise ValueError("this call takes an array: make one from several shares with stack")
+    return whole(axis, "axis", -x.ndim, x.ndim - 1) % x.ndim
+
+
+def plan(rows: int, length: int, bits: int, *, place: bool) -> Plan:
+    steps: list[Comparisons | Products] = []
+    while matches := length // 2:
+        steps += [Comparisons(rows * matches, bits), gates(rows * matches, 1 + place, words.width_for(bits))]
+        length -= matches
+    return steps
+
+
+def _winner(
+    party: Party, name: str, x: Share, axis: int, using: str | None, *, place: bool, least: bool = False
+) -> Share:
+    axis, bits = checked_axis(x, axis), max(1, x.span.bit_length())
+    length, others = x.shape[axis], x.shape[:axis] + x.shape[axis + 1 :]
+    if not length:
+        raise ValueError(f"{name} needs at least one entry along its axis")
+    steps = plan(math.prod(others), length, bits, place=place)
+    with computing(party, name, steps, words.width_for(bits), using, x=x.form, axis=axis) as ring:
+        values = np.moveaxis(pieces(party, x, bits, using), axis, -1).reshape(-1, length)
+        places = np.broadcast_to(ring.public(np.arange(length)), values.shape)
+        entrants = np.stack([values, places] if place else [values], -1)
+        while matches := entrants.shape[1] // 2:
+            # Neighbours meet, and the later must be strictly better. One left over goes on, at the end.
+            earlier, later = entrants[:, 0 : 2 * matches : 2], entrants[:, 1 : 2 * matches : 2]
+            change = later - earlier
+            later_wins = ring.negative(change[:, :, 0] if least else -change[:, :, 0], bits)
+            entrants = np.concatenate(
+                [earlier + ring.gate(later_wins, change), entrants[:, 2 * matches :]], 1
+            )
+        own = entrants[:, 0, -1].reshape(others)
+        if place:
+            return ring.share(own, 0, length - 1, 0)
+        return ring.share(own, x.low, x.high, x.digits, x, is_bit=x.is_bit)

@@ -1,0 +1,120 @@
+"""Computing on shares in either of two ways: on Paillier, or on oblivious transfers.
+
+A call is written once, on a `Ring`. It states its plan, and `computing` picks the way that costs less.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mpc import KeySpec, Party, Share, work
+from mpc.numbers import words
+from mpc.numbers.fixedpoint import Integers
+from protocols.ways.extension import seeding_work
+from protocols.ways.paillier import Paillier
+from protocols.ways.ring import Ring, numbers, split
+from protocols.ways.steps import Plan, Products, Way
+from protocols.ways.transfers import MAX_WIDTH, Transfers
+
+PAILLIER, TRANSFERS = Paillier(), Transfers()
+
+
+def way_for(key: KeySpec, plan: Plan, using: str | None, *, seeded: bool) -> Way:
+    """The way that `using` names, or else the faster on a LAN. Seeding counts until it has been done."""
+    if using not in (None, PAILLIER.name, TRANSFERS.name):
+        raise ValueError(f"using must be 'paillier', 'transfers' or None, not {using!r}")
+    too_wide = any(isinstance(step, Products) and step.width > MAX_WIDTH for step in plan)
+    if too_wide and using == TRANSFERS.name:
+        raise OverflowError(f"transfers compute on numbers of under {MAX_WIDTH:,} bits: leave out `using`")
+    if too_wide or using == PAILLIER.name:
+        return PAILLIER
+    return TRANSFERS if using or _transfers_pay(key, tuple(plan), seeded) else PAILLIER
+
+
+@lru_cache(maxsize=256)
+def _transfers_pay(key: KeySpec, plan: Plan, seeded: bool) -> bool:
+    def seconds(cost: work.Work) -> float:
+        return key.seconds(cost.price) + work.LAN.seconds(cost.bytes, cost.rounds)
+
+    seeding = work.Work() if seeded else seeding_work(key)
+    return seconds(seeding + TRANSFERS.work(key, plan)) < seconds(PAILLIER.work(key, plan))
+
+
+@contextmanager
+def computing(
+    party: Party, name: str, plan: Plan, width: int, using: str | None, **public: Any
+) -> Iterator[Ring]:
+    """The frame of a call that takes the steps of `plan`, and has results modulo 2**width."""
+    way = way_for(party.key_spec, plan, using, seeded=party.extension is not None)
+    with party.call(name, **public, using=way.name):
+        way.begin(party, plan)
+        yield Ring(party, way, width)
+
+
+def checked(party: Party, shared: object) -> Share:
+    if not isinstance(shared, Share):
+        hint = "join them with stack or concatenate" if isinstance(shared, list | tuple) else None
+        raise TypeError(
+            f"expected a Share, not {type(shared).__name__}: "
+            f"{hint or 'for private inputs, call share(party, value, bits=...) first'}"
+        )
+    shared.check_held_by(party.index)
+    return shared.expanded()
+
+
+def operands(party: Party, *values: object) -> list[Share]:
+    """At least one value is a share. The others may be public numbers or arrays."""
+    checked(party, next((value for value in values if isinstance(value, Share)), values[0]))
+    return [checked(party, v) if isinstance(v, Share) else Share.public(party.index, v) for v in values]
+
+
+def pieces(party: Party, x: Share, bits: int, using: str | None = None) -> Integers:
+    """This party's pieces of x, modulo 2**width for the width that holds `bits` bits and a spare one.
+
+    Only past 63 bits can that take messages: shares in a narrower ring are then widened, all in one call.
+    """
+    width = words.width_for(bits)
+    if not 0 < x.ring < width:
+        return words.cast(x.piece, width)
+    made = _in_order(x, width)
+    narrow = [part for part in made if 0 < part.ring < width and part.recipe is None]
+    found = dict(zip(map(id, narrow), _widened(party, x, narrow, width, using), strict=True))
+    for part in made:
+        if part.recipe and part.ring < width:
+            found[id(part)] = part.recipe.compute(*(found[id(each)] for each in part.recipe.operands))
+        found[id(part)] = words.cast(found.get(id(part), part.piece), width)
+    return found[id(x)]
+
+
+def _in_order(x: Share, width: int) -> list[Share]:
+    """x and the shares that it must be made from again, each after its operands. A long sum has many."""
+    done: dict[int, Share] = {}
+    waiting = [x]
+    while waiting:
+        part = waiting[-1]
+        needed = part.recipe.operands if part.recipe and part.ring < width else ()
+        if missing := [each for each in needed if id(each) not in done]:
+            waiting += missing
+        else:
+            done[id(waiting.pop())] = part
+    return list(done.values())
+
+
+def _widened(party: Party, whole: Share, parts: list[Share], width: int, using: str | None) -> list[Integers]:
+    """x − low = low₁ + low₂ − 2**k·c over the integers, so only the carry c needs new pieces."""
+    sizes = [x.span.bit_length() for x in parts]
+    plan = [numbers(sum(x.size for x in parts), width)]
+    with computing(party, "widening", plan, width, using, x=whole.form) as ring:
+        cut = [
+            split(words.cast(x.piece.ravel(), width) - ring.public(x.low), bits)
+            for x, bits in zip(parts, sizes, strict=True)
+        ]
+        carries = ring.number(np.concatenate([upper for _, upper in cut]))
+    by_part = np.split(carries, np.cumsum([x.size for x in parts])[:-1])
+    return [
+        (low - (carry << bits) + ring.public(x.low)).reshape(x.shape)
+        for x, bits, (low, _), carry in zip(parts, sizes, cut, by_part, strict=True)
+    ]
