@@ -13,9 +13,9 @@ Nothing here touches the channel. The two sides must make their calls in one ord
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 from numpy.typing import NDArray
 
 Bits = NDArray[np.uint8]  # Each 0 or 1.
@@ -69,7 +69,7 @@ class _Streams:
     """AES-CTR under each key, as the rows of a matrix. No column is given out twice."""
 
     def __init__(self, keys: Sequence[bytes]) -> None:
-        self._ciphers = [Cipher(algorithms.AES(key), modes.CTR(bytes(16))).encryptor() for key in keys]
+        self._ciphers = [_aes(key, counter=True) for key in keys]
         self._zeros = bytes(2 * BATCH // 8)
         self._buffer = np.empty((len(keys), len(self._zeros) + _SLACK), np.uint8)
         self._rows = [row.data for row in self._buffer]
@@ -95,7 +95,7 @@ class _Hash:
         # glibc returns freed arrays to the system until it has once freed a larger one. Without this line,
         # faulting their pages in again takes three times as long as the transfers do.
         np.empty(30 << 20, np.uint8)
-        self._cipher: CipherContext = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
+        self._cipher = _aes(key, counter=False)
         self._used = 0
 
     def fill(self, inputs: Sequence[Words], pads: Sequence[Words]) -> None:
@@ -113,6 +113,13 @@ class _Hash:
         result = np.empty(blocks.nbytes + _SLACK, np.uint8)
         self._cipher.update_into(blocks.reshape(-1).view(np.uint8).data, result.data)
         return result[:-_SLACK].view(_WORD).reshape(blocks.shape)
+
+
+def _aes(key: bytes, *, counter: bool) -> Any:
+    """In counter mode from 0, or else block by block. Most runs need no AES, and do not load it."""
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    return Cipher(algorithms.AES(key), modes.CTR(bytes(16)) if counter else modes.ECB()).encryptor()
 
 
 def _columns(count: int) -> int:

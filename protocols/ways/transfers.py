@@ -51,7 +51,8 @@ class Transfers:
         pads = transfer(party, choices, a.size + (0 if party.index else looked_up), words=1)
         chosen, zeros, ones = (pad[0, : a.size].astype(np.uint8).reshape(a.shape) & 3 for pad in pads)
         b = zeros ^ ones
-        c = a * b ^ chosen ^ zeros  # a·(the partner's b) is split between `chosen` and the partner's `zeros`.
+        # a times the partner's b is the XOR of `chosen` and the partner's `zeros`.
+        c = a * b ^ chosen ^ zeros
 
         if party.index:
             halves = _look_up(party, own, pads[0][0, a.size :])

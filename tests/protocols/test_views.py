@@ -84,7 +84,7 @@ def test_a_comparison_shows_the_asker_a_fair_coin_and_no_position(pair, monkeypa
         return iter(seen[-1])
 
     monkeypatch.setattr(messages, "answers", watch)
-    view, _ = pair(lambda p, v: (greater(p, v, bits=7), seen)[1], [100] * 600, [3] * 600)
+    view, _ = pair(lambda p, v: (greater(p, v, bits=7, using="paillier"), seen)[1], [100] * 600, [3] * 600)
     terms = np.array([int(term % 5) for term in view[0]]).reshape(600, 4)
     assert 220 < (terms == 0).sum() < 380
     assert all(set(column) == set(range(5)) for column in terms.T)
