@@ -31,6 +31,7 @@ class Party(Side):
         self.key_spec, self.executor = key_spec, executor
         self.steps = self._steps_taken = self._origins = 0
         self.extension: tuple[Chooser, Offerer] | None = None  # Once a call has seeded the transfers.
+        self.forgone = 0.0  # Until then: how much of the seeding they would have repaid so far.
         self._busy = threading.RLock()
         self._partner_key: PublicKey | None = None
         self._key: Future[PrivateKey] = Future()

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mpc.numbers import words
-from mpc.numbers.fixedpoint import MAX_DIGITS, Integers, exact, numeric_array, whole
+from mpc.numbers.fixedpoint import MAX_DIGITS, Integers, Real, exact, numeric_array, whole
 from mpc.opaque import Opaque, refusal
 from mpc.side import Fingerprint
 
@@ -120,10 +120,13 @@ class Share(Opaque):
         """This share with a piece for every entry. Only a packed table has work to do."""
         return self
 
-    def within(self, low: int, high: int) -> "Share":
-        """The same secret, with bounds that the caller knows to hold. Wrong bounds give wrong results."""
+    def within(self, low: Real, high: Real) -> "Share":
+        """The same secret, which the caller knows to be in [low, high]. If it is not, results are wrong."""
         x = self.expanded()
-        same = _linear(np.asarray, [x], int(low), int(high), x.piece_bound, x.digits)
+        least, most = (exact(end, "a limit") * 10**x.digits for end in (low, high))
+        if math.ceil(least) > math.floor(most):
+            raise ValueError(f"no number of {x.digits} digits lies within these limits")
+        same = _linear(np.asarray, [x], math.ceil(least), math.floor(most), x.piece_bound, x.digits)
         return replace(same, is_bit=x.is_bit, origin=x.origin, grown_from=0)
 
     def with_digits(self, digits: int) -> "Share":

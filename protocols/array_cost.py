@@ -99,4 +99,4 @@ def _product(key: KeySpec, sizes: Sizes, bits: int, owners: Owners, using: str |
 
 
 def _call(key: KeySpec, plan: Plan, using: str | None) -> Work:
-    return EXCHANGE + way_for(key, plan, using, seeded=False).work(key, plan)
+    return EXCHANGE + way_for(key, plan, using, to_repay=1)[0].work(key, plan)

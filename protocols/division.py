@@ -36,8 +36,8 @@ def divide(party: Party, a: object, b: object, *, digits: int, using: str | None
         sizes = Share.public(0, b) * signs
         if not sizes.piece.all():
             raise ValueError("a divisor is 0")
-        ends = (int(sizes.piece.min()), int(sizes.piece.max())) if sizes.size else (1, 1)
-        x, y = x * signs if (signs < 0).any() else x, sizes.within(*ends)
+        least, most = (int(sizes.piece.min()), int(sizes.piece.max())) if sizes.size else (1, 1)
+        x, y = x * signs if (signs < 0).any() else x, replace(sizes, low=least, high=most)
     elif y.high < 0:
         x, y = -x, -y
     elif y.low <= 0:

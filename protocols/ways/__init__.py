@@ -22,34 +22,42 @@ from protocols.ways.transfers import MAX_WIDTH, Transfers
 PAILLIER, TRANSFERS = Paillier(), Transfers()
 
 
-def way_for(key: KeySpec, plan: Plan, using: str | None, *, seeded: bool) -> Way:
-    """The way that `using` names, or else the faster on a LAN. Seeding counts until it has been done."""
+def way_for(key: KeySpec, plan: Plan, using: str | None, to_repay: float) -> tuple[Way, float]:
+    """The way that `using` names, or else the faster on a LAN, and what transfers would save.
+
+    Savings are counted in seedings. Transfers must save more than is still `to_repay` of theirs.
+    """
     if using not in (None, PAILLIER.name, TRANSFERS.name):
         raise ValueError(f"using must be 'paillier', 'transfers' or None, not {using!r}")
     too_wide = any(isinstance(step, Products) and step.width > MAX_WIDTH for step in plan)
     if too_wide and using == TRANSFERS.name:
         raise OverflowError(f"transfers compute on numbers of under {MAX_WIDTH:,} bits: leave out `using`")
-    if too_wide or using == PAILLIER.name:
-        return PAILLIER
-    return TRANSFERS if using or _transfers_pay(key, tuple(plan), seeded) else PAILLIER
+    if too_wide or using:
+        return TRANSFERS if using == TRANSFERS.name else PAILLIER, 0
+    saving = _saving(key, tuple(plan))
+    return TRANSFERS if saving > to_repay else PAILLIER, saving
 
 
 @lru_cache(maxsize=256)
-def _transfers_pay(key: KeySpec, plan: Plan, seeded: bool) -> bool:
+def _saving(key: KeySpec, plan: Plan) -> float:
     def seconds(cost: work.Work) -> float:
         return key.seconds(cost.price) + work.LAN.seconds(cost.bytes, cost.rounds)
 
-    seeding = work.Work() if seeded else seeding_work(key)
-    return seconds(seeding + TRANSFERS.work(key, plan)) < seconds(PAILLIER.work(key, plan))
+    saved = seconds(PAILLIER.work(key, plan)) - seconds(TRANSFERS.work(key, plan))
+    return max(saved, 0) / seconds(seeding_work(key))
 
 
 @contextmanager
 def computing(
     party: Party, name: str, plan: Plan, width: int, using: str | None, **public: Any
 ) -> Iterator[Ring]:
-    """The frame of a call that takes the steps of `plan`, and has results modulo 2**width."""
-    way = way_for(party.key_spec, plan, using, seeded=party.extension is not None)
+    """The frame of a call that takes the steps of `plan`, and has results modulo 2**width.
+
+    Calls that are each too small to repay the seeding do so together: what they forgo is added up.
+    """
+    way, saving = way_for(party.key_spec, plan, using, 0 if party.extension else 1 - party.forgone)
     with party.call(name, **public, using=way.name):
+        party.forgone += saving
         way.begin(party, plan)
         yield Ring(party, way, width)
 

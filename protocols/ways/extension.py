@@ -1,8 +1,8 @@
 """Random oblivious transfers between the parties, in both directions, and their seeding on Paillier.
 
 Seeding takes place once a connection. The first party encrypts its 128 secret bits sᵢ. The second answers
-each with kᵢ⁰ + sᵢ·(kᵢ¹ − kᵢ⁰), which is one of its two keys. That seeds the transfers in which the second
-party chooses, and 128 of those seed the other direction.
+each with kᵢ⁰ + sᵢ·(kᵢ¹ − kᵢ⁰ + 2**128). That is the key which sᵢ names, with sᵢ itself as a top bit, so it
+needs no mask. It seeds the transfers in which the second party chooses, and 128 of those seed the others.
 """
 
 import hashlib
@@ -18,6 +18,7 @@ from mpc.transfers import BATCH, SEEDS, Bits, Chooser, Offerer, Words, message_b
 from protocols.steps.cost import POWER_PRICE
 
 _KEY_BITS = 128
+_ANSWER_BITS = _KEY_BITS + 1
 
 
 def random_bits(*shape: int, each: int = 1) -> Bits:
@@ -48,32 +49,28 @@ def seed(party: Party) -> None:
 
 
 def seeding_work(key: KeySpec) -> work.Work:
-    powers = work.Work(exponentiations=2 * SEEDS, multiplications=SEEDS, inversions=SEEDS)
-    question = work.ask(key, SEEDS, using=2 * SEEDS * _KEY_BITS * POWER_PRICE) + powers
+    question = work.ask(key, SEEDS, using=SEEDS * _KEY_BITS * POWER_PRICE) + work.Work(exponentiations=SEEDS)
     back = work.Work("1", transfer_bytes(SEEDS), transfers=SEEDS)
-    return question + work.answer(messages.Packing(key, SEEDS, _KEY_BITS)) + back
+    return question + work.answer(messages.Packing(key, SEEDS, _ANSWER_BITS)) + back
 
 
 def _seed_as_first(party: Party) -> tuple[Chooser, Offerer]:
     secret = random_bits(SEEDS)
     messages.ask(party, secret.tolist(), SEEDS)
-    keys = [_key(number) for number in messages.answers(party, SEEDS, _KEY_BITS)]
+    keys = [_key(number) for number in messages.answers(party, SEEDS, _ANSWER_BITS)]
     offerer = Offerer(secret, keys, _hash_key(party, chooser=1))
     zeros, ones = map(_keys, _offer(party, offerer, SEEDS, _KEY_BITS // 64))
     return Chooser(zeros, ones, _hash_key(party, chooser=0)), offerer
 
 
 def _seed_as_second(party: Party) -> tuple[Chooser, Offerer]:
-    key = party.partner_key
     zeros, ones = ([secrets.randbits(_KEY_BITS) for _ in range(SEEDS)] for _ in range(2))
     answers = [
-        (gmpy2.powmod(bit, one, key.n2) * gmpy2.powmod(key.negate(bit), zero, key.n2) % key.n2, zero)
+        (gmpy2.powmod(bit, one - zero + (1 << _KEY_BITS), party.partner_key.n2), zero)
         for bit, zero, one in zip(messages.questions(party, SEEDS), zeros, ones, strict=True)
     ]
-    party.meter.now.inversions += SEEDS
-    party.meter.now.multiplications += SEEDS
-    party.meter.now.exponentiations += 2 * SEEDS
-    messages.answer(party, answers, SEEDS, _KEY_BITS)
+    party.meter.now.exponentiations += SEEDS
+    messages.answer(party, answers, SEEDS, _ANSWER_BITS)
     chooser = Chooser(list(map(_key, zeros)), list(map(_key, ones)), _hash_key(party, chooser=1))
     secret = random_bits(SEEDS)
     keys = _keys(_choose(party, chooser, secret, _KEY_BITS // 64))
@@ -99,7 +96,7 @@ def _offer(party: Party, offerer: Offerer, count: int, words: int) -> tuple[Word
 
 
 def _key(number: int) -> bytes:
-    return int(number).to_bytes(_KEY_BITS // 8, "little")
+    return int(number % (1 << _KEY_BITS)).to_bytes(_KEY_BITS // 8, "little")
 
 
 def _keys(pads: Words) -> list[bytes]:

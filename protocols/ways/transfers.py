@@ -50,7 +50,7 @@ class Transfers:
         choices = np.concatenate([a.ravel(), planes.ravel()]) if party.index else a.ravel()
         pads = transfer(party, choices, a.size + (0 if party.index else looked_up), words=1)
         chosen, zeros, ones = (pad[0, : a.size].astype(np.uint8).reshape(a.shape) & 3 for pad in pads)
-        b = zeros ^ ones
+        b: NDArray[Any] = zeros ^ ones
         # a times the partner's b is the XOR of `chosen` and the partner's `zeros`.
         c = a * b ^ chosen ^ zeros
 

@@ -239,6 +239,23 @@ def test_one_comparison_is_not_worth_seeding_but_uses_what_is_seeded(pair):
     assert pair(job, 1, 2, key_bits=2048) == ([False, True, True],) * 2
 
 
+def test_many_small_calls_come_to_seed_the_transfers(pair):
+    def job(party, own):
+        for _ in range(100):
+            p.greater(party, own, bits=32)
+        return party.meter.total.encryptions
+
+    assert sum(pair(job, 1, 2, key_bits=2048)) < 50 * 52  # One comparison on Paillier takes 52.
+
+
+def test_limits_that_the_caller_knows_are_in_its_own_units(both):
+    def job(party, own):
+        a, b = p.share(party, own, bits=7, digits=3)
+        return p.reveal(party, p.divide(party, a, b.within(0.5, 100), digits=2))
+
+    assert both(job, [99.9, 1], [0.5, 100]) == [199.8, 0.01]
+
+
 def test_a_long_sum_that_outgrows_its_ring(pair):
     def job(party, own):
         bits, index = p.greater(party, own, bits=1) * 2**61, [0]

@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
+import protocols
 from mpc import Usage
 from mpc.packed import messages
 from mpc.party import mask_bits
@@ -37,6 +38,27 @@ JOBS = {
     "exponential": lambda p, v: exponential_mechanism(p, v * 20 + 400 * (p.index == 0), **CHOICE),
     "equal": lambda p, v: equal(p, bytes(int(v.sum()))),
 }
+
+
+def on_shares(using):
+    way = {"using": using}
+    calls = {
+        "less_than": lambda party, a, b: protocols.less_than(party, a, b, **way),
+        "is_zero": lambda party, a, b: protocols.is_zero(party, a - b, **way),
+        "multiply": lambda party, a, b: protocols.multiply(party, a + b, a - b, **way),
+        "matmul": lambda party, a, b: protocols.matmul(party, a, b.reshape(-1, 1), **way),
+        "select": lambda party, a, b: protocols.select(party, (a * 0).within(0, 1), a, b, **way),
+        "clip": lambda party, a, b: protocols.clip(party, a - b, -1, b, **way),
+        "argmax": lambda party, a, b: protocols.argmax(party, a + b, **way),
+        "sort": lambda party, a, b: protocols.sort(party, a + b, **way),
+        "truncate": lambda party, a, b: protocols.truncate(party, (a - b) * 0.3, digits=0, **way),
+        "divide": lambda party, a, b: protocols.divide(party, a, b + 1, digits=0, **way),
+        "sqrt": lambda party, a, b: protocols.sqrt(party, a + b, digits=0, **way),
+    }
+    return lambda party, v: [call(party, *share(party, v[:5], bits=3)) for call in calls.values()]
+
+
+JOBS |= {f"calls on shares, on {using}": on_shares(using) for using in ("paillier", "transfers")}
 
 
 @pytest.mark.parametrize("name", JOBS)
