@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 
+from mpc.extension import Chooser, Offerer
 from mpc.net.channel import Channel
 from mpc.paillier import keygen
 from mpc.paillier.keys import PrivateKey, PublicKey
 from mpc.paillier.keyspec import EXPONENT_SLACK, KeySpec
 from mpc.side import Side
-from mpc.transfers import Chooser, Offerer
 
 MASK_BITS = 40  # All the masks of one call together hide their values to within 2**-40.
 

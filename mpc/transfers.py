@@ -1,146 +1,111 @@
-"""Oblivious-transfer extension (Ishai, Kilian, Nissim and Petrank 2003), for semi-honest parties.
+"""Random oblivious transfers between the parties, in both directions, and their seeding on Paillier.
 
-In a random transfer the *offerer* gets two pads. The *chooser* gets the one that its bit names, and learns
-nothing of the other. The offerer learns nothing of the bit. 128 transfers of AES keys, with the roles
-reversed, seed any number more. With r the chooser's bits, s the offerer's secret and G for AES-CTR:
-
-    chooser, for each seed i:    tᵢ = G(kᵢ⁰), and it sends uᵢ = tᵢ ⊕ G(kᵢ¹) ⊕ r
-    offerer, who has kᵢ^sᵢ:      qᵢ = G(kᵢ^sᵢ) ⊕ sᵢ·uᵢ = tᵢ ⊕ sᵢ·r
-
-Transposed, transfer j has qʲ = tʲ ⊕ rⱼ·s. The pads are H(qʲ) and H(qʲ ⊕ s), and the chooser's is H(tʲ).
-
-Nothing here touches the channel. The two sides must make their calls in one order, with the same sizes.
+Seeding takes place once a connection. The first party encrypts its 128 secret bits sᵢ. The second answers
+each with kᵢ⁰ + sᵢ·(kᵢ¹ − kᵢ⁰ + 2**128). That is the key which sᵢ names, with sᵢ itself as a top bit, so it
+needs no mask. It seeds the transfers in which the second party chooses, and 128 of those seed the others.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import hashlib
+import math
+import secrets
 
+import gmpy2
 import numpy as np
-from numpy.typing import NDArray
 
-Bits = NDArray[np.uint8]  # Each 0 or 1.
-Words = NDArray[np.uint64]
+from mpc import work
+from mpc.extension import BATCH, SEEDS, Bits, Chooser, Offerer, Words, message_bytes
+from mpc.packed import messages
+from mpc.paillier.keyspec import KeySpec
+from mpc.party import Party
+from mpc.work import POWER_PRICE
 
-SEEDS = 128  # Also the bits of security.
-BATCH = 1 << 14  # The most transfers in one call. Their matrices then fit a core's cache.
-_WORD = np.dtype("<u8")
-_SLACK = 16  # `update_into` wants room for one block more than it writes.
-# For each distance d, the bits of a word whose position has no d in it.
-_SWAPS = [(d, np.uint64(d), np.uint64((2**64 - 1) // (2**d + 1))) for d in (32, 16, 8, 4, 2, 1)]
-
-
-def message_bytes(count: int) -> int:
-    """The size of the chooser's message for a batch: 128 bits a transfer, rounded up to 64 transfers."""
-    return SEEDS * 8 * _columns(count)
+_KEY_BITS = 128
+_ANSWER_BITS = _KEY_BITS + 1
 
 
-class Chooser:
-    def __init__(self, zeros: Sequence[bytes], ones: Sequence[bytes], hash_key: bytes) -> None:
-        self._zeros, self._ones, self._hash = _Streams(zeros), _Streams(ones), _Hash(hash_key)
-
-    def choose(self, bits: Bits, pads: Words) -> Words:
-        """Fill `pads`, which has a column for each bit, and give the message for the offerer."""
-        columns = _columns(len(bits))
-        r = np.zeros(8 * columns, np.uint8)
-        r[: -(-len(bits) // 8)] = np.packbits(bits, bitorder="little")
-        t = self._zeros.take(columns).copy()
-        u = t ^ self._ones.take(columns)
-        u ^= r.view(_WORD)
-        self._hash.fill([_transposed(t)[: len(bits)]], [pads])
-        return u
+def random_bits(*shape: int, each: int = 1) -> Bits:
+    """Fresh numbers of `each` bits, from the operating system."""
+    data = secrets.token_bytes(math.prod(shape))
+    return np.frombuffer(data, np.uint8).reshape(shape) & np.uint8((1 << each) - 1)
 
 
-class Offerer:
-    def __init__(self, secret: Bits, keys: Sequence[bytes], hash_key: bytes) -> None:
-        self._streams, self._hash = _Streams(keys), _Hash(hash_key)
-        self._where_set = (secret * np.uint64(2**64 - 1))[:, None]
-        self._secret = np.tile(np.packbits(secret, bitorder="little").view(_WORD), (BATCH, 1))
+def transfer(party: Party, choices: Bits, offered: int, words: int) -> tuple[Words, Words, Words]:
+    """The pads that this party chose, and then both pads of the `offered` transfers that the partner chose.
 
-    def offer(self, message: bytes, zeros: Words, ones: Words) -> None:
-        """Fill the pads for a bit of 0 and for a bit of 1. Each has a column for each transfer."""
-        count = zeros.shape[1]
-        q = np.frombuffer(message, _WORD).reshape(SEEDS, -1) & self._where_set
-        q ^= self._streams.take(_columns(count))
-        rows = _transposed(q)[:count]
-        self._hash.fill([rows, rows ^ self._secret[:count]], [zeros, ones])
-
-
-class _Streams:
-    """AES-CTR under each key, as the rows of a matrix. No column is given out twice."""
-
-    def __init__(self, keys: Sequence[bytes]) -> None:
-        self._ciphers = [_aes(key, counter=True) for key in keys]
-        self._zeros = bytes(2 * BATCH // 8)
-        self._buffer = np.empty((len(keys), len(self._zeros) + _SLACK), np.uint8)
-        self._rows = [row.data for row in self._buffer]
-        self._left = self._buffer.view(_WORD)[:, :0]
-
-    def take(self, columns: int) -> Words:
-        """The next words of every stream, valid until the next call."""
-        if columns > self._left.shape[1]:
-            for cipher, row in zip(self._ciphers, self._rows, strict=True):
-                cipher.update_into(self._zeros, row)
-            self._left = self._buffer[:, :-_SLACK].view(_WORD)
-        taken, self._left = self._left[:, :columns], self._left[:, columns:]
-        return taken
-
-
-class _Hash:
-    """H(i, x) = π(π(x) ⊕ i) ⊕ π(x), with π as AES under a public key (Guo, Katz, Wang and Yu 2020).
-
-    Each 128 bits of each transfer's pad have a tweak i that is used for nothing else.
+    Each is an array with a column of `words` words for each transfer.
     """
-
-    def __init__(self, key: bytes) -> None:
-        # glibc returns freed arrays to the system until it has once freed a larger one. Without this line,
-        # faulting their pages in again takes three times as long as the transfers do.
-        np.empty(30 << 20, np.uint8)
-        self._cipher = _aes(key, counter=False)
-        self._used = 0
-
-    def fill(self, inputs: Sequence[Words], pads: Sequence[Words]) -> None:
-        """A transfer's two pads take the same tweaks, since the chooser must reach either."""
-        words, count = pads[0].shape
-        start, self._used = self._used, self._used + (words + words % 2) * count
-        tweaks = np.arange(start, self._used, dtype=_WORD).reshape(-1, count, 2)
-        for x, pad in zip(inputs, pads, strict=True):
-            once = self._permuted(x)
-            twice = self._permuted(once ^ tweaks)
-            np.bitwise_xor(twice[:, :, 0], once[:, 0], out=pad[0::2])
-            np.bitwise_xor(twice[: words // 2, :, 1], once[:, 1], out=pad[1::2])
-
-    def _permuted(self, blocks: Words) -> Words:
-        result = np.empty(blocks.nbytes + _SLACK, np.uint8)
-        self._cipher.update_into(blocks.reshape(-1).view(np.uint8).data, result.data)
-        return result[:-_SLACK].view(_WORD).reshape(blocks.shape)
+    assert party.extension is not None
+    chooser, offerer = party.extension
+    return _choose(party, chooser, choices, words), *_offer(party, offerer, offered, words)
 
 
-def _aes(key: bytes, *, counter: bool) -> Any:
-    """In counter mode from 0, or else block by block. Most runs need no AES, and do not load it."""
-    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-
-    return Cipher(algorithms.AES(key), modes.CTR(bytes(16)) if counter else modes.ECB()).encryptor()
+def transfer_bytes(count: int) -> int:
+    full, rest = divmod(count, BATCH)
+    return work.frames(full, 1, message_bytes(BATCH)) + work.frames(bool(rest), 1, message_bytes(rest))
 
 
-def _columns(count: int) -> int:
-    return -(-count // 64)
+def seed(party: Party) -> None:
+    """Part of a call. It does nothing if the transfers are seeded already."""
+    if party.extension is None:
+        party.extension = _seed_as_second(party) if party.index else _seed_as_first(party)
 
 
-def _transposed(matrix: Words) -> Words:
-    """128 rows of bits as a row of two words for each column. It overwrites `matrix`.
+def seeding_work(key: KeySpec) -> work.Work:
+    question = work.ask(key, SEEDS, using=SEEDS * _KEY_BITS * POWER_PRICE) + work.Work(exponentiations=SEEDS)
+    back = work.Work("1", transfer_bytes(SEEDS), transfers=SEEDS)
+    return question + work.answer(messages.Packing(key, SEEDS, _ANSWER_BITS)) + back
 
-    Every square of 64 × 64 bits is turned at once, by six swaps of ever smaller quarters.
-    """
-    columns = matrix.shape[1]
-    for distance, shift, mask in _SWAPS:
-        halves = matrix.reshape(-1, 2, distance * columns)
-        upper, lower = halves[:, 0], halves[:, 1]
-        differ = upper >> shift
-        differ ^= lower
-        differ &= mask
-        lower ^= differ
-        differ <<= shift
-        upper ^= differ
-    rows = np.empty((columns, 64, 2), _WORD)
-    rows[:, :, 0], rows[:, :, 1] = matrix[:64].T, matrix[64:].T
-    return rows.reshape(-1, 2)
+
+def _seed_as_first(party: Party) -> tuple[Chooser, Offerer]:
+    secret = random_bits(SEEDS)
+    messages.ask(party, secret.tolist(), SEEDS)
+    keys = [_key(number) for number in messages.answers(party, SEEDS, _ANSWER_BITS)]
+    offerer = Offerer(secret, keys, _hash_key(party, chooser=1))
+    zeros, ones = map(_keys, _offer(party, offerer, SEEDS, _KEY_BITS // 64))
+    return Chooser(zeros, ones, _hash_key(party, chooser=0)), offerer
+
+
+def _seed_as_second(party: Party) -> tuple[Chooser, Offerer]:
+    zeros, ones = ([secrets.randbits(_KEY_BITS) for _ in range(SEEDS)] for _ in range(2))
+    answers = [
+        (gmpy2.powmod(bit, one - zero + (1 << _KEY_BITS), party.partner_key.n2), zero)
+        for bit, zero, one in zip(messages.questions(party, SEEDS), zeros, ones, strict=True)
+    ]
+    party.meter.now.exponentiations += SEEDS
+    messages.answer(party, answers, SEEDS, _ANSWER_BITS)
+    chooser = Chooser(list(map(_key, zeros)), list(map(_key, ones)), _hash_key(party, chooser=1))
+    secret = random_bits(SEEDS)
+    keys = _keys(_choose(party, chooser, secret, _KEY_BITS // 64))
+    return chooser, Offerer(secret, keys, _hash_key(party, chooser=0))
+
+
+def _choose(party: Party, chooser: Chooser, choices: Bits, words: int) -> Words:
+    pads = np.empty((words, len(choices)), "<u8")
+    for start in range(0, len(choices), BATCH):
+        batch = slice(start, start + BATCH)
+        party.channel.send(chooser.choose(choices[batch], pads[:, batch]).data, continued=start > 0)
+    party.meter.now.transfers += len(choices)
+    return pads
+
+
+def _offer(party: Party, offerer: Offerer, count: int, words: int) -> tuple[Words, Words]:
+    zeros, ones = np.empty((2, words, count), "<u8")
+    for start in range(0, count, BATCH):
+        batch = slice(start, min(start + BATCH, count))
+        message = messages.receive_frame(party, message_bytes(batch.stop - start), continued=start > 0)
+        offerer.offer(message, zeros[:, batch], ones[:, batch])
+    return zeros, ones
+
+
+def _key(number: int) -> bytes:
+    return int(number % (1 << _KEY_BITS)).to_bytes(_KEY_BITS // 8, "little")
+
+
+def _keys(pads: Words) -> list[bytes]:
+    return [column.tobytes() for column in pads.T]
+
+
+def _hash_key(party: Party, chooser: int) -> bytes:
+    """Public, but new for each connection and direction, so that no attack is shared among many of them."""
+    moduli = party.key.public.n ^ party.partner_key.n
+    return hashlib.sha256(f"transfers {chooser} {moduli:x}".encode()).digest()[: _KEY_BITS // 8]

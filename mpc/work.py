@@ -64,6 +64,8 @@ class Link:
         return 8 * size / self.bits_per_second + rounds * self.round_trip
 
 
+POWER_PRICE = 1.15  # For each bit of an exponent.
+
 LAN = Link("LAN", 1e9, 0.0005)
 WAN = Link("WAN", 50e6, 0.04)
 

@@ -9,11 +9,11 @@ import math
 
 from mpc import KeySpec
 from mpc.numbers.words import width_for
+from mpc.transfers import seeding_work
 from mpc.work import EXCHANGE, Work
 from protocols import comparison, division, extremes, selection, sorting
 from protocols.multiplication import Sizes, cheaper_step
 from protocols.ways import way_for
-from protocols.ways.extension import seeding_work
 from protocols.ways.ring import Factor, gates, numbers
 from protocols.ways.steps import Plan
 

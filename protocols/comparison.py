@@ -11,9 +11,9 @@ Cost:    one comparison an entry, as long as the difference; two for `is_zero`.
 import numpy as np
 
 from mpc import Party, Share
+from mpc.extension import Bits
 from mpc.numbers.fixedpoint import encode_bits
 from mpc.numbers.words import WORD
-from mpc.transfers import Bits
 from protocols.ways import checked, computing, operands, pieces
 from protocols.ways.ring import Ring, numbers
 from protocols.ways.steps import Comparisons, Plan

@@ -12,7 +12,7 @@ from mpc.numbers.fixedpoint import Real
 from mpc.packed.messages import per_frame
 from mpc.party import MASK_BITS
 from mpc.weights import floor_exp
-from mpc.work import ANNOUNCE, EXCHANGE, Work, in_turns
+from mpc.work import ANNOUNCE, EXCHANGE, POWER_PRICE, Work, in_turns
 from protocols import random_value, scalar
 from protocols.array_cost import argmax as argmax
 from protocols.array_cost import clip as clip
@@ -39,7 +39,7 @@ from protocols.curve_cost import outer_join as outer_join
 from protocols.exponential import COIN_STEPS
 from protocols.steps.bits import LIMB_BITS
 from protocols.steps.candidates import COIN_BITS, Candidates
-from protocols.steps.cost import POWER_PRICE, compare, inner_products
+from protocols.steps.cost import compare, inner_products
 
 
 def scalar_product(

@@ -7,11 +7,10 @@ from mpc import KeySpec, work
 from mpc.numbers.fixedpoint import Real
 from mpc.packed.messages import Packing
 from mpc.packed.passes import Columns, answer_packings
-from mpc.work import ANNOUNCE, EXCHANGE, Work
+from mpc.work import ANNOUNCE, EXCHANGE, POWER_PRICE, Work
 from protocols.crosstab import as_marginal
 from protocols.marginal_tables import Budget, checked_noises, least_noises, slot_width
 from protocols.steps.columns import Request, Sizes, Table
-from protocols.steps.cost import POWER_PRICE
 from protocols.steps.noise import checked_noise, slot_bits
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 from mpc.meter import Usage
 from mpc.party import Party
 from mpc.run.pair import run_pair
+from mpc.transfers import seed
 from mpc.work import LAN, WAN, Link
 
 Job = Callable[[Party, Any], Any]
@@ -93,6 +94,7 @@ def _prepare(party: Party, ready: Ready) -> None:
         if ready == "all":
             party.partner_key.rerandomize([party.partner_key.h], _MANY)
             party.key.encrypt([0], _MANY)
+            seed(party)
             if party.executor:
                 party.executor.submit(int).result()
 

@@ -3,11 +3,10 @@
 from mpc import KeySpec, work
 from mpc.packed.layout import product_layout
 from mpc.packed.messages import Packing
-from mpc.work import Work
+from mpc.work import POWER_PRICE, Work
 from protocols.steps.dgk import Terms
 from protocols.steps.products import limb_bits
 
-POWER_PRICE = 1.15  # For each bit of an exponent.
 _INVERSION_PRICE = 5
 
 

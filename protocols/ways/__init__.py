@@ -13,7 +13,7 @@ import numpy as np
 from mpc import KeySpec, Party, Share, work
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import Integers
-from protocols.ways.extension import seeding_work
+from mpc.transfers import seeding_work
 from protocols.ways.paillier import Paillier
 from protocols.ways.ring import Ring, numbers, split
 from protocols.ways.steps import Plan, Products, Way

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc import KeySpec, Party, work
+from mpc.extension import Bits
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import Integers
-from mpc.transfers import Bits
 from protocols.steps import cost, dgk
 from protocols.steps.products import matrix_products
 from protocols.ways.steps import Comparisons, Plan, Products, Term

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from mpc import Party, Share
+from mpc.extension import Bits
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import Integers
-from mpc.transfers import Bits
 from protocols.ways.steps import Comparisons, Products, Term, Way
 
 

@@ -10,9 +10,9 @@ from itertools import product
 from typing import NamedTuple, Protocol, Self
 
 from mpc import KeySpec, Party
+from mpc.extension import Bits
 from mpc.numbers.fixedpoint import Integers
 from mpc.numbers.words import WORD
-from mpc.transfers import Bits
 from mpc.work import Work
 
 # A long step goes in blocks that each send about this many words. Memory then stays flat, and a block still

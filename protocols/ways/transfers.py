@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc import KeySpec, Party, work
+from mpc.extension import Bits, Words
 from mpc.net.channel import framed_size
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import Integers
 from mpc.numbers.words import WORD
 from mpc.packed.messages import receive_frame
-from mpc.transfers import Bits, Words
-from protocols.ways import extension
-from protocols.ways.extension import random_bits, transfer, transfer_bytes
+from mpc.transfers import random_bits, seed, transfer, transfer_bytes
 from protocols.ways.steps import Comparisons, Plan, Products, Term
 
 MAX_WIDTH = 8192  # Of a product. Its traffic grows with the square of this.
@@ -37,7 +36,7 @@ class Transfers:
 
     def begin(self, party: Party, plan: Plan) -> None:
         if any(any(step.blocks()) for step in plan):
-            extension.seed(party)
+            seed(party)
 
     def greater(self, party: Party, step: Comparisons, values: Integers) -> Bits:
         """Compare the digits, and then join neighbouring results until one is left."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from mpc.transfers import BATCH, SEEDS, Chooser, Offerer, message_bytes
+from mpc.extension import BATCH, SEEDS, Chooser, Offerer, message_bytes
 
 RANDOM = np.random.default_rng(0)
 KEYS = [[RANDOM.bytes(16) for _ in range(SEEDS)] for _ in range(2)]
