@@ -75,13 +75,16 @@ def machine() -> dict[str, str]:
 class Report:
     """One benchmark's results: NAME.md to read, NAME.json with the same rows, and NAME-*.png."""
 
-    def __init__(self, folder: Path, name: str, title: str, *, quick: bool = False) -> None:
+    def __init__(
+        self, folder: Path, name: str, title: str, *, quick: bool = False, command: str = ""
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._name = folder, name
         self._data: dict[str, Any] = {"machine": machine(), "quick": quick, "tables": {}}
         where = "; ".join(f"{key} {value}" for key, value in self._data["machine"].items())
         self._text: list[str] = []
-        self.note(f"# {title}\n\nWritten by `python -m benchmarks.{name}{' --quick' * quick}`: {where}.")
+        command = f"python -m benchmarks.{command or name}{' --quick' * quick}"
+        self.note(f"# {title}\n\nWritten by `{command}`: {where}.")
 
     def note(self, markdown: str) -> None:
         """Print a passage and save all so far, so that a broken run keeps what it measured."""

@@ -1,23 +1,56 @@
-"""Our protocols beside phe, HEU, TNO's comparison and SPU, on the same inputs, with every result checked.
+"""Our protocols beside phe, HEU, TNO, SPU and MPyC, on the same inputs, with every result checked.
 
+It writes two pages: `peers` for the protocols of a release, and `peers-arrays` for the calls on shares.
 `make peers` installs the other libraries. One that is not installed is reported as absent.
 """
 
+import argparse
 import os
 import statistics
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import report
 from benchmarks.peers import tables
 from benchmarks.peers.contest import CONTESTANTS, compete
-from benchmarks.peers.workloads import workloads
+from benchmarks.peers.workloads import Workload, array_workloads, protocol_workloads
 
 
-def main() -> None:
+class Page(NamedTuple):
+    name: str
+    title: str
+    workloads: Callable[[bool], list[Workload]]
+    summary: Callable[[Workload, tables.Outcomes, float], report.Row]
+    caption: str
+
+
+PAGES = {
+    "protocols": Page(
+        "peers",
+        "Beside other libraries",
+        protocol_workloads,
+        tables.against_paillier,
+        "Warm. Ours has the default subgroup keys. A ratio above 1 is in our favour.",
+    ),
+    "arrays": Page(
+        "peers-arrays",
+        "Arrays of shares, beside other libraries",
+        array_workloads,
+        tables.against_spu,
+        "Warm. SPU is the faster of its own operators and a program written by hand, with SoftSpoken "
+        "transfers. MPyC's comparison, division and regression are extrapolated. A ratio below 1 is in our "
+        "favour.",
+    ),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
     modules = list(dict.fromkeys(contestant.module for contestant in CONTESTANTS))
     parser = report.parser(__doc__)
     parser.prog = "python -m benchmarks.peers"
+    parser.add_argument("--page", choices=list(PAGES), help="run and write only this page")
     parser.add_argument(
         "--only", nargs="+", choices=modules, default=modules, help="leave out the other peers"
     )
@@ -26,49 +59,50 @@ def main() -> None:
         type=Path,
         default=Path(".peers"),
         metavar="FOLDER",
-        help="holds the virtual environments heu, tno and spu (default: %(default)s)",
+        help="holds the virtual environments heu, mpyc, spu and tno (default: %(default)s)",
     )
-    args = parser.parse_args()
-    page = report.Report(args.out, "peers", "Beside other libraries", quick=args.quick)
-    key_bits, cores = 1024 if args.quick else 2048, _pin()
+    args, cores = parser.parse_args(argv), _pin()
+    failed = [not _write(name, args, cores) for name in ([args.page] if args.page else PAGES)]
+    if any(failed):
+        sys.exit("error: one of our own protocols failed; its table says how")
 
+
+def _write(name: str, args: argparse.Namespace, cores: str) -> bool:
+    """Also says whether all of ours ran correctly."""
+    plan, key_bits = PAGES[name], 1024 if args.quick else 2048
+    page = report.Report(args.out, plan.name, plan.title, quick=args.quick, command=f"peers --page {name}")
     results, units = [], []
-    for workload in workloads(args.quick):
+    for workload in plan.workloads(args.quick):
         outcomes: tables.Outcomes = {}
+        units.append(report.encryption_seconds(key_bits))
         for who in CONTESTANTS:
             if workload.protocol in who.protocols and who.module in ("ours", *args.only):
                 print(f"{workload.title}: {who.name}", file=sys.stderr, flush=True)
-                units.append(report.encryption_seconds(key_bits, repeats=5))
                 outcomes[who] = compete(who, workload, key_bits, args.environments)
         results.append((workload, outcomes))
     unit = statistics.median(units)
 
     page.note(
-        f"Keys have {key_bits} bits. Time is both parties' processor time, {cores}, with the result opened. "
-        f"E is one `phe` encryption: {unit * 1000:.3g} ms, the median of a timing before each contestant "
+        f"Keys have {key_bits} bits. Time is all parties' processor time, {cores}, with the result opened. "
+        f"E is one `phe` encryption: {unit * 1000:.3g} ms, the median of a timing before each workload "
         f"({min(units) * 1000:.3g} to {max(units) * 1000:.3g} ms). Cold is one run with its keys and tables, "
         "and varies with the luck of the search for primes. Warm is the median of later runs. "
         "Traffic is both ways. `docs/research/benchmarks.md` tells how each peer is tuned."
     )
-    page.table(
-        "Summary",
-        [tables.summary(*result, unit) for result in results],
-        "Warm. Ours has the default subgroup keys. A ratio above 1 is in our favour.",
-    )
+    page.table("Summary", [plan.summary(*result, unit) for result in results], plan.caption)
     lost = [row for result in results for row in tables.losses(*result, unit)]
-    caption = "Our cost with default keys over the peer's, wherever the peer's is lower."
+    caption = "Our cost with default settings over the peer's, wherever the peer's is lower."
     page.table("Where we lose", lost, caption if lost else "Nowhere, among the peers that ran.")
     for workload, outcomes in results:
         page.table(workload.title, list(tables.details(outcomes, unit)))
     page.table(
         "Security assumptions",
-        list(tables.assumptions([outcomes for _, outcomes in results])),
-        "All have two semi-honest parties.",
+        tables.assumptions([outcomes for _, outcomes in results]),
+        "All parties are semi-honest, and there are two unless the table says otherwise.",
     )
-    if any(
+    return not any(
         isinstance(outcomes[who], str) for _, outcomes in results for who in outcomes if who.module == "ours"
-    ):
-        sys.exit("error: one of our own protocols failed; its table says how")
+    )
 
 
 def _pin() -> str:

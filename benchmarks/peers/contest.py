@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.peers.job import Job, Lap
-from benchmarks.peers.workloads import Workload, expected
+from benchmarks.peers.workloads import Workload, is_right
 
 ROOT = Path(__file__).resolve().parents[2]
 
 _COUNTING = ("scalar_product", "cross_tabulate")
 _ALL = (*_COUNTING, "greater", "exponential_mechanism")
+_ARRAYS = ("less_than", "multiply", "argmax", "sort", "divide", "regression", "matmul")
 _PATIENCE_SECONDS = 900
 
 
@@ -33,16 +34,15 @@ class Contestant(NamedTuple):
 
 _DCR = "Paillier's (decisional composite residuosity)"
 _DGK = "DGK's subgroup assumption, with 160-bit orders"
+_SUBGROUP = "Paillier with a secret subgroup, of the kind DGK assumes; 256-bit orders"
+_LATTICE = "Not Paillier: ring learning with errors, and oblivious transfer"
+_MAJORITY = "Three parties, of whom no two may pool what they see; a pseudorandom function"
+# Ours comes first in each workload.
 CONTESTANTS = (
-    Contestant(
-        "ours, subgroup keys",
-        "ours",
-        "subgroup",
-        _ALL,
-        False,
-        "Paillier with a secret subgroup, of the kind DGK assumes; 256-bit orders",
-    ),
+    Contestant("ours, subgroup keys", "ours", "subgroup", _ALL, False, _SUBGROUP),
     Contestant("ours, textbook keys", "ours", "textbook", _ALL, False, _DCR),
+    Contestant("ours", "ours", "", _ARRAYS, False, f"{_SUBGROUP}; AES as a random permutation"),
+    Contestant("ours, scalar_product", "ours", "scalar_product", ("matmul",), False, _SUBGROUP),
     Contestant("phe, a row at a time", "phe", "rows", _COUNTING, True, _DCR, warms_up=False, sample=200),
     Contestant("phe, packed", "phe", "packed", _COUNTING, True, _DCR, warms_up=False),
     Contestant(
@@ -58,13 +58,28 @@ CONTESTANTS = (
     ),
     Contestant("TNO, whole protocol", "tno", "whole", ("greater",), True, f"{_DCR}, and {_DGK}"),
     Contestant("TNO, DGK steps only", "tno", "steps", ("greater",), True, _DGK),
+    Contestant("SPU Cheetah", "spu", "", (*_COUNTING, "greater", *_ARRAYS), False, _LATTICE),
+    Contestant("SPU Cheetah, by hand", "spu", "by hand", ("argmax", "divide", "regression"), False, _LATTICE),
     Contestant(
-        "SPU Cheetah",
+        "SPU Cheetah, Ferret",
         "spu",
-        "",
-        (*_COUNTING, "greater"),
+        "by hand, Ferret",
+        ("less_than", "divide", "regression"),
         False,
-        "Not Paillier: ring learning with errors, and oblivious transfer",
+        f"{_LATTICE} from learning parity with noise",
+    ),
+    Contestant(
+        "MPyC", "mpyc", "", ("multiply", "argmax", "sort", "matmul"), False, _MAJORITY, warms_up=False
+    ),
+    Contestant(
+        "MPyC",
+        "mpyc",
+        "",
+        ("less_than", "divide", "regression"),
+        False,
+        _MAJORITY,
+        warms_up=False,
+        sample=500,
     ),
 )
 
@@ -76,6 +91,7 @@ class Figures(NamedTuple):
     warm_bytes: float
     version: str
     extrapolated: bool
+    rounds: int | None = None
 
 
 def interpreter(module: str, environments: Path) -> str | None:
@@ -93,7 +109,9 @@ def compete(contestant: Contestant, workload: Workload, key_bits: int, environme
     if contestant.sample:
         scale = max(scale, len(inputs[0][0]) / contestant.sample)
         inputs = [[own[: contestant.sample] for own in pair] for pair in inputs]
-    job = Job(workload.protocol, workload.public, inputs, key_bits, contestant.variant, scale)
+    job = Job(
+        workload.protocol, workload.public, inputs, key_bits, contestant.variant, scale, workload.shared
+    )
     try:
         version, (setup, *runs) = _ask(python, contestant.module, job)
     except subprocess.TimeoutExpired:
@@ -104,7 +122,9 @@ def compete(contestant: Contestant, workload: Workload, key_bits: int, environme
         print(error.stderr, file=sys.stderr)
         last = "".join(error.stderr.strip().splitlines()[-1:])[:120]
         return f"failed with status {error.returncode}: {last}".removesuffix(": ")
-    if [lap.result for lap in runs] != [expected(workload, run, *pair) for run, pair in enumerate(inputs)]:
+    if len(runs) != len(inputs) or not all(
+        is_right(workload, run, inputs[run], lap.result) for run, lap in enumerate(runs)
+    ):
         return "failed: wrong result"
     warm = runs[1:] or runs
     return Figures(
@@ -114,6 +134,7 @@ def compete(contestant: Contestant, workload: Workload, key_bits: int, environme
         statistics.median(lap.sent for lap in warm),
         version,
         scale > 1,
+        warm[-1].rounds,
     )
 
 

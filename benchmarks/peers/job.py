@@ -4,7 +4,7 @@ import importlib.metadata
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ class Job(NamedTuple):
     key_bits: int
     variant: str
     scale: float = 1.0  # How many rows each given row stands for.
+    shared: bool = False  # If so, the inputs are operands that no party knows, and sharing them is not timed.
 
 
 class Lap(NamedTuple):
@@ -25,10 +26,19 @@ class Lap(NamedTuple):
     seconds: float
     sent: float
     result: Any = None
+    rounds: int | None = None
+
+    @staticmethod
+    def of_all(laps: Sequence["Lap"]) -> "Lap":
+        """From each party's own lap."""
+        if len({_as_json(lap.result) for lap in laps}) > 1:
+            raise RuntimeError("the parties opened different results")
+        seconds, sent = sum(lap.seconds for lap in laps), sum(lap.sent for lap in laps)
+        return Lap(seconds, sent, laps[0].result, max(lap.rounds or 0 for lap in laps))
 
 
 class Meter:
-    """For contestants that play both parties in one process."""
+    """This process's processor time, and the bytes that it is told of."""
 
     def __init__(self) -> None:
         self.sent = 0.0
@@ -63,4 +73,8 @@ def serve(measure: Callable[[Job], list[Lap]], distribution: str) -> None:
         "laps": measure(Job(*json.load(sys.stdin))),
         "version": importlib.metadata.version(distribution),
     }
-    Path(sys.argv[1]).write_text(json.dumps(answer), "utf-8")
+    Path(sys.argv[1]).write_text(_as_json(answer), "utf-8")
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, default=lambda array: array.tolist())

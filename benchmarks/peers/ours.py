@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import mpc
-import protocols
+import protocols as p
 from benchmarks.peers.job import Job, Lap, serve
 
 
@@ -16,29 +16,75 @@ def seed(run: int, index: int) -> bytes:
     return bytes([run, index]) * 16
 
 
-def measure(job: Job) -> list[Lap]:
-    protocol = getattr(protocols, job.protocol)
+def _owned(party: mpc.Party, own: Any, **public: Any) -> list[mpc.Share]:
+    return [p.share(party, own if party.index == i else None, owner=i, **public) for i in (0, 1)]
 
+
+def _regression(party: mpc.Party, own: Any, steps: int) -> Any:
+    labels = p.share(party, own[:, 5] if party.index else None, owner=1, bits=1)
+    first, second = _owned(party, own[:, :5], bits=2, signed=True, digits=3)
+    weights: Any = np.zeros(10, int)
+    for _ in range(steps):
+        z = p.matmul(party, first, weights[:5]) + p.matmul(party, second, weights[5:])
+        errors = p.clip(party, p.truncate(party, z, digits=2), -2, 2) + 2 - 4 * labels
+        slope = p.concatenate([p.matmul(party, errors, first), p.matmul(party, errors, second)])
+        weights = p.clip(party, weights - p.divide(party, slope, 4 * len(own), digits=3), -8, 8)
+    return weights
+
+
+def _compute(party: mpc.Party, job: Job, value: Any) -> Any:
+    match job.protocol:
+        case "matmul" if job.variant == "scalar_product":
+            return p.scalar_product(party, value, **job.public)
+        case "matmul":
+            x, y = _owned(party, value, **job.public)
+            return p.matmul(party, x.T, y)
+        case "regression":
+            return _regression(party, value, **job.public)
+        case "divide":
+            return p.divide(party, *value, digits=job.public["digits"])
+    call = getattr(p, job.protocol)
+    return call(party, *value) if job.shared else call(party, value, **job.public)
+
+
+def _dealt(party: mpc.Party, job: Job) -> list[list[mpc.Share]]:
+    """Each run's operands as an earlier call would leave them. One fresh from `share` would cost less."""
+    one, scale = (
+        p.share(party, 1 if party.index else None, owner=1, bits=1),
+        10 ** job.public.get("digits", 0),
+    )
+
+    def deal(operand: list[float]) -> mpc.Share:
+        x = p.multiply(party, one, p.share(party, None if party.index else operand, owner=0, **job.public))
+        return x.within(scale, 100 * scale) if job.protocol == "divide" else x
+
+    return [[deal(operand) for operand in operands] for operands in job.inputs]
+
+
+def measure(job: Job) -> list[Lap]:
     def side(party: mpc.Party, values: list[Any]) -> list[Lap]:
         # Key generation is under way already. A forked process's clock starts at 0, and has all of it.
-        started, sent, laps = 0.0 if sys.platform == "linux" else time.process_time(), 0, []
+        started, laps = 0.0 if sys.platform == "linux" else time.process_time(), []
         for run, value in enumerate(values):
             party.reseed(seed(run, party.index))
-            result = protocol(party, value, **job.public)
-            opened = protocols.reveal(party, result) if isinstance(result, mpc.Share) else result
-            seconds, total = time.process_time() - started, party.meter.total.bytes_sent
-            laps.append(Lap(seconds, total - sent, np.asarray(opened).tolist()))
-            started, sent = time.process_time(), total
+            result = _compute(party, job, value)
+            opened = p.reveal(party, result) if isinstance(result, mpc.Share) else result
+            spent = sum(party.meter.take().values(), mpc.Usage())
+            laps.append(Lap(time.process_time() - started, spent.bytes_sent, opened, spent.rounds))
+            started = time.process_time()
         return laps
 
-    inputs = [
-        [np.array(x) if isinstance(x, list) else x for x in own] for own in zip(*job.inputs, strict=True)
-    ]
-    first, second = mpc.run_pair(side, *inputs, key_bits=job.key_bits, keys=job.variant, insecure_keys=True)
-    if [lap.result for lap in first] != [lap.result for lap in second]:
-        raise RuntimeError("the parties opened different results")
-    runs = (Lap(a.seconds + b.seconds, a.sent + b.sent, a.result) for a, b in zip(first, second, strict=True))
-    return [Lap(0, 0), *runs]  # The setup is part of the first run.
+    keys = "textbook" if job.variant == "textbook" else "subgroup"
+    options: dict[str, Any] = {"key_bits": job.key_bits, "keys": keys, "insecure_keys": True}
+    inputs: Any
+    if job.shared:
+        inputs = mpc.run_pair(_dealt, job, job, **options)
+    else:
+        inputs = [
+            [np.array(x) if isinstance(x, list) else x for x in own] for own in zip(*job.inputs, strict=True)
+        ]
+    runs = zip(*mpc.run_pair(side, *inputs, **options), strict=True)
+    return [Lap(0, 0), *map(Lap.of_all, runs)]  # The setup is part of the first run.
 
 
 if __name__ == "__main__":

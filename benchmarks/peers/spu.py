@@ -1,20 +1,24 @@
 """SecretFlow's SPU with the two-party Cheetah protocol: two threads on a link in memory.
 
-It is tuned as follows. Traffic is read from its profiler, with the result's shares added.
+It is tuned as follows, and for each workload in `spu_programs`.
 
-- Inputs stay private to their owners, with the colocated optimization, so none is secret-shared first.
+- Inputs that have an owner stay private to it, with the colocated optimization, and are never secret-shared.
 - SoftSpoken oblivious transfer starts sooner than the default, Ferret, and is about as fast afterwards.
+  Ferret sends far less, so it also runs on the longest workloads. It makes millions of transfers at a time,
+  and its warm runs spend some that its cold run paid for.
 - `disable_matmul_pack`: packing the replies costs more time than it saves, and needs large keys.
-- The scalar product has the smallest ring, of 32 bits. Tables are faster with four 16-bit counts in 64 bits.
-- The comparison needs 128 bits: 64 give wrong results for inputs far apart, such as 2⁶⁴ − 5 and 7.
+
+Traffic is read from its profiler, with the result's shares added. Rounds are read from its link's trace, in a
+run of their own, as tracing takes time.
 """
 
+import ctypes
 import json
 import re
-from collections.abc import Callable
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -22,56 +26,23 @@ import spu
 from spu import libspu
 from spu.utils import frontend
 
-from benchmarks.peers.job import Job, Lap, Meter, laps, serve
+from benchmarks.peers import spu_programs
+from benchmarks.peers.job import Job, Lap, Meter, serve
 
-_LOG = Path("spu.log")  # The profiler's log is the only place where SPU tells its bytes.
-_NAMES = ["first", "second"]
+_LOG, _TRACE = Path("spu.log"), Path("trace.log")  # SPU tells of its messages nowhere else.
 _SECRET = libspu.Visibility.VIS_SECRET
-_COUNT_BITS = 16
+_NO_OWNER = -1
 
 
-class Program(NamedTuple):
-    ring: str
-    function: Callable[[Any, Any], Any]
-    encode: Callable[[int, Any], Any]  # What the party of that index does to its own input.
-    decode: Callable[[Any], Any] = lambda result: result.item()
-
-
-def _scalar_product() -> Program:
-    return Program("FM32", lambda x, y: x @ y, lambda _, vector: vector.astype(np.int32))
-
-
-def _greater() -> Program:
-    """SPU compares by the sign of a difference, which overflows a ring of 64 bits."""
-    return Program("FM128", lambda x, y: x > y, lambda _, value: value)
-
-
-def _cross_tabulate(shape: list[int]) -> Program:
-    """A product of one-hot matrices, with four counts to a 64-bit word."""
-    sizes = min([(1, 4), (2, 2), (4, 1)], key=lambda sizes: np.ceil(np.divide(shape, sizes)).sum())
-    shifts = np.arange(0, 64, _COUNT_BITS, dtype=np.uint64).reshape(sizes)
-
-    def encode(index: int, codes: Any) -> Any:
-        word, slot = np.divmod(codes, sizes[index])
-        matrix = np.zeros((len(codes), -(-shape[index] // sizes[index])), np.uint64)
-        matrix[np.arange(len(codes)), word] = 1 << (shifts[0] if index else shifts[:, 0])[slot]
-        return matrix if index else np.ascontiguousarray(matrix.T)
-
-    def decode(words: Any) -> Any:
-        counts = (words[:, None, :, None] >> shifts[:, None, :]) % (1 << _COUNT_BITS)
-        return counts.reshape(len(words) * sizes[0], -1)[: shape[0], : shape[1]].tolist()
-
-    return Program("FM64", lambda x, y: x @ y, encode, decode)
-
-
-def _configuration(ring: str) -> Any:
+def _configuration(program: spu_programs.Program, transfer: str) -> Any:
     settings = {
         "protocol": "CHEETAH",
-        "field": ring,
+        "field": program.ring,
         "experimental_enable_colocated_optimization": True,
         "max_concurrency": 1,
         "enable_pphlo_profile": True,
-        "cheetah_2pc_config": {"ot_kind": "YACL_Softspoken", "disable_matmul_pack": True},
+        "cheetah_2pc_config": {"ot_kind": transfer, "disable_matmul_pack": True},
+        **program.settings,
     }
     config = libspu.RuntimeConfig()
     if not config.ParseFromJsonString(json.dumps(settings)):  # Python has no other way to name the OT.
@@ -79,44 +50,74 @@ def _configuration(ring: str) -> Any:
     return config
 
 
+def _log(*, trace: bool) -> None:
+    options = libspu.logging.LogOptions()
+    options.enable_console_logger, options.system_log_path = False, str(_LOG)
+    options.trace_log_path, options.trace_content_length = str(_TRACE) * trace, 1
+    libspu.logging.setup_logging(options)
+
+
+def _rounds(trace: str) -> int:
+    """How often a party turns from sending to waiting, as our meter counts it, and once to open the result.
+
+    SPU has several channels, which may run at once. Only the busiest is counted, so the figure can be low.
+    """
+    turns, exchanges = defaultdict[tuple[str, str], str](lambda: "s"), set()
+    for channel, key, content in re.findall(r"key=([^:]*):(\S+), tag=.*, value=(\w*)", trace):
+        if route := re.search(r"(\d)->(\d)$", key):  # A line with no content is the receiver's.
+            turns[channel, route[1 if content else 2]] += "s" if content else "w"
+        elif (channel, key) in exchanges:  # Each party writes a line as it joins an exchange.
+            for party in "01":
+                turns[channel, party] += "sw"
+        else:
+            exchanges.add((channel, key))
+    return max(own.count("sw") for own in turns.values()) + 1
+
+
 def measure(job: Job) -> list[Lap]:
-    jax.config.update("jax_enable_x64", True)
-    logging = libspu.logging.LogOptions()
-    logging.enable_console_logger, logging.system_log_path = False, str(_LOG)
-    libspu.logging.setup_logging(logging)
-    if job.protocol == "greater":
-        program, inputs = _greater(), list(np.array(job.inputs, np.uint64)[..., None])
-    else:
-        program = _cross_tabulate(**job.public) if job.protocol == "cross_tabulate" else _scalar_product()
-        inputs = list(np.array(job.inputs))
+    program = spu_programs.choose(job.protocol, job.public, by_hand="by hand" in job.variant)
+    jax.config.update("jax_enable_x64", program.ring != "FM32")
+    _log(trace=False)
+    inputs = [[np.array(value) for value in values] for values in job.inputs]
     examples = tuple(program.encode(index, value) for index, value in enumerate(inputs[0]))
+    names = ["first", "second"][: len(examples)]
     executable, _ = frontend.compile(
-        frontend.Kind.JAX, program.function, examples, {}, _NAMES, [_SECRET] * 2, lambda _: ["result"]
+        frontend.Kind.JAX, program.function, examples, {}, names, [_SECRET] * len(names), lambda _: ["result"]
     )
 
-    meter, config, link = Meter(), _configuration(program.ring), libspu.link.Desc()
-    for name in _NAMES:
+    meter, link = Meter(), libspu.link.Desc()
+    config = _configuration(program, "YACL_Ferret" if "Ferret" in job.variant else "YACL_Softspoken")
+    for name in ("first", "second"):
         link.add_party(name, name)
     link.recv_timeout_ms, io = 300_000, spu.Io(2, config)
 
     def side(runtime: Any, *shares: Any) -> Any:
-        for name, share in zip(_NAMES, shares, strict=True):
+        for name, share in zip(names, shares, strict=True):
             runtime.set_var(name, share)
         runtime.run(executable)
         return runtime.get_var("result")
 
-    def run(*values: Any) -> Any:
+    def run(values: list[Any]) -> Lap:
         # With an owner, an input stays with it: the other party's "share" is only a placeholder.
-        shares = (io.make_shares(program.encode(i, value), _SECRET, i) for i, value in enumerate(values))
+        with meter.scaled(0 if job.shared else 1):
+            shares = [
+                io.make_shares(program.encode(index, value), _SECRET, _NO_OWNER if job.shared else index)
+                for index, value in enumerate(values)
+            ]
         results = list(threads.map(side, runtimes, *shares))
         meter.sent += sum(len(chunk) for result in results for chunk in result.share_chunks)
-        return program.decode(io.reconstruct(results))
+        return meter.lap(program.decode(io.reconstruct(results)))
 
     with ThreadPoolExecutor(2) as threads:
         runtimes = list(threads.map(lambda i: spu.Runtime(libspu.link.create_mem(link, i), config), (0, 1)))
-        setup, *runs = laps(meter, run, inputs)
-    sent = np.array(re.findall(r"total send bytes (\d+)", _LOG.read_text("utf-8")), int).reshape(-1, 2).sum(1)
-    return [setup, *(lap._replace(sent=lap.sent + int(more)) for lap, more in zip(runs, sent, strict=True))]
+        setup, runs = meter.lap(), [run(values) for values in inputs]
+        sent = np.array(re.findall(r"total send bytes (\d+)", _LOG.read_text("utf-8")), int).reshape(-1, 2)
+        _log(trace=True)
+        run(inputs[-1])
+    ctypes.CDLL(None).fflush(None)  # The trace's last lines are still in the C library's buffer.
+    rounds = _rounds(_TRACE.read_text("utf-8"))
+    both = zip(runs, sent.sum(1).tolist(), strict=True)
+    return [setup, *(lap._replace(sent=lap.sent + more, rounds=rounds) for lap, more in both)]
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ Outcomes = dict[Contestant, Figures | str]  # Of one workload.
 SUBGROUP, TEXTBOOK = CONTESTANTS[:2]
 
 
-def summary(workload: Workload, outcomes: Outcomes, unit: float) -> Row:
+def against_paillier(workload: Workload, outcomes: Outcomes, unit: float) -> Row:
     warm = {who: figures.warm_seconds / unit for who, figures in _measured(outcomes).items()}
     ours, textbook = warm.get(SUBGROUP), warm.get(TEXTBOOK)
     best = min((who for who in warm if who.paillier), key=warm.__getitem__, default=None)
@@ -27,6 +27,25 @@ def summary(workload: Workload, outcomes: Outcomes, unit: float) -> Row:
     }
 
 
+def against_spu(workload: Workload, outcomes: Outcomes, unit: float) -> Row:
+    ran = {who.name: figures for who, figures in _measured(outcomes).items()}
+    ours, operators, mpyc = ran.get("ours"), ran.get("SPU Cheetah"), ran.get("MPyC")
+    programs = filter(None, [operators, ran.get("SPU Cheetah, by hand")])
+    spu = min(programs, key=lambda figures: figures.warm_seconds, default=None)
+    return {
+        "Workload": workload.title,
+        "Ours, E": ours and ours.warm_seconds / unit,
+        "SPU, E": spu and spu.warm_seconds / unit,
+        "MPyC, E": mpyc and mpyc.warm_seconds / unit,
+        "Ours / SPU": ours and spu and ours.warm_seconds / spu.warm_seconds,
+        "Ours / SPU's own operators": ours and operators and ours.warm_seconds / operators.warm_seconds,
+        "Ours, MB": ours and ours.warm_bytes / 1e6,
+        "SPU, MB": spu and spu.warm_bytes / 1e6,
+        "Ours, rounds": ours and ours.rounds,
+        "SPU, rounds": spu and spu.rounds,
+    }
+
+
 def details(outcomes: Outcomes, unit: float) -> Iterator[Row]:
     for who, outcome in outcomes.items():
         costs = _costs(outcome, unit) if isinstance(outcome, Figures) else dict.fromkeys(_MEASURES)
@@ -38,33 +57,35 @@ def details(outcomes: Outcomes, unit: float) -> Iterator[Row]:
 
 
 def losses(workload: Workload, outcomes: Outcomes, unit: float) -> Iterator[Row]:
-    """Each peer that beats our default keys on any measure, with our cost over its own on those measures."""
+    """Each peer that beats our defaults on any measure, with our cost over its own on those measures."""
     costs = {who: _costs(figures, unit) for who, figures in _measured(outcomes).items()}
     for who, theirs in costs.items():
-        if who.module != "ours" and (ours := costs.get(SUBGROUP)):
+        if who.module != "ours" and (ours := costs.get(next(iter(outcomes)))):
             ratios = {
-                key.split(",")[0]: ours[key] / cost if cost < ours[key] else None
-                for key, cost in theirs.items()
+                key.split(",")[0]: own / cost if cost and own and cost < own else None
+                for (key, cost), own in zip(theirs.items(), ours.values(), strict=True)
             }
             if any(ratios.values()):
                 yield {"Workload": workload.title, "Peer": _name(who, outcomes), **ratios}
 
 
-def assumptions(everything: list[Outcomes]) -> Iterator[Row]:
+def assumptions(everything: list[Outcomes]) -> list[Row]:
     versions = {
-        who: figures.version for outcomes in everything for who, figures in _measured(outcomes).items()
+        who.name: figures.version for outcomes in everything for who, figures in _measured(outcomes).items()
     }
-    for who in CONTESTANTS:
-        if any(who in outcomes for outcomes in everything):
-            yield {"Contestant": who.name, "Version": versions.get(who), "Assumption": who.assumption}
+    assumed = {who.name: who.assumption for who in CONTESTANTS if any(who in each for each in everything)}
+    return [
+        {"Contestant": name, "Version": versions.get(name), "Assumption": assumed[name]} for name in assumed
+    ]
 
 
-_MEASURES = ("Warm time, E", "Cold time, E", "Warm traffic, kB", "Cold traffic, kB")
+_MEASURES = ("Warm time, E", "Cold time, E", "Warm traffic, kB", "Cold traffic, kB", "Rounds")
 
 
-def _costs(figures: Figures, unit: float) -> dict[str, float]:
+def _costs(figures: Figures, unit: float) -> dict[str, float | None]:
     times = figures.warm_seconds / unit, figures.cold_seconds / unit
-    return dict(zip(_MEASURES, (*times, figures.warm_bytes / 1000, figures.cold_bytes / 1000), strict=True))
+    traffic = figures.warm_bytes / 1000, figures.cold_bytes / 1000
+    return dict(zip(_MEASURES, (*times, *traffic, figures.rounds), strict=True))
 
 
 def _measured(outcomes: Outcomes) -> dict[Contestant, Figures]:

@@ -15,9 +15,11 @@ class Workload(NamedTuple):
     protocol: str
     public: dict[str, Any]
     inputs: list[Any]  # Fresh ones for each run: the first is cold, and the rest are warm.
+    shared: bool = False  # Whether the inputs are shared operands, and not each party's own.
+    tolerance: float = 0
 
 
-def workloads(quick: bool) -> list[Workload]:
+def protocol_workloads(quick: bool) -> list[Workload]:
     source = random.Random(0)
 
     def lists(length: int, bounds: tuple[int, int], runs: int) -> list[Any]:
@@ -46,14 +48,73 @@ def workloads(quick: bool) -> list[Workload]:
     ]
 
 
-def expected(workload: Workload, run: int, first: Any, second: Any) -> Any:
+def array_workloads(quick: bool) -> list[Workload]:
+    source = np.random.default_rng(0)
+    pairs, entries, quotients, people, steps, rows = (
+        (200, 20, 30, 100, 3, 301) if quick else (100_000, 1000, 10_000, 5000, 20, 30_162)
+    )
+
+    def whole(title: str, protocol: str, bits: int, *shape: int) -> Workload:
+        inputs = source.integers(0, 1 << bits, (2 if quick else 4, *shape)).tolist()
+        return Workload(title, protocol, {"bits": bits}, inputs, shared=protocol != "matmul")
+
+    def labelled() -> list[Any]:
+        """The second party's last column is the label."""
+        x = source.normal(size=(people, 10)).clip(-3.999, 3.999).round(3)
+        labels = x @ source.uniform(-1, 1, 10) + source.logistic(size=people) > 0
+        return [x[:, :5].tolist(), np.column_stack([x[:, 5:], labels]).tolist()]
+
+    runs = 2 if quick else 3  # Of the two slowest.
+    return [
+        whole(f"Compare {pairs:,} shared pairs of 30 bits", "less_than", 30, 2, pairs),
+        whole(f"Multiply {pairs:,} shared pairs of 15 bits", "multiply", 15, 2, pairs),
+        whole(f"Argmax of {entries:,} of 21 bits", "argmax", 21, 1, entries),
+        whole(f"Sort {entries:,} of 21 bits", "sort", 21, 1, entries),
+        Workload(
+            f"Divide {quotients:,} shared pairs in [1, 100], to 3 decimals",
+            "divide",
+            {"bits": 7, "digits": 3},
+            source.uniform(1, 100, (runs, 2, quotients)).round(3).tolist(),
+            shared=True,
+            tolerance=0.002,  # SPU's own division is approximate, and a few of its errors pass 0.001.
+        ),
+        Workload(
+            f"Logistic regression, {people:,} rows, 5 columns a side, {steps} steps",
+            "regression",
+            {"steps": steps},
+            [labelled() for _ in range(runs)],
+            tolerance=0.01,
+        ),
+        whole(f"Product of two owned 0/1 vectors of {rows:,}", "matmul", 1, 2, rows),
+        whole(f"XᵀY of owned 16-bit matrices, {rows:,} × 7 each", "matmul", 16, 2, rows, 7),
+    ]
+
+
+def is_right(workload: Workload, run: int, inputs: list[Any], result: Any) -> bool:
+    right = np.asarray(_expected(workload, run, *inputs))
+    return np.shape(result) == right.shape and np.allclose(result, right, rtol=0, atol=workload.tolerance)
+
+
+def _expected(workload: Workload, run: int, first: Any, second: Any = None) -> Any:
     match workload.protocol:
-        case "scalar_product":
-            return int(np.dot(first, second))
+        case "scalar_product" | "matmul":
+            return np.transpose(first) @ np.array(second)
+        case "less_than":
+            return np.less(first, second)
+        case "multiply" | "divide":
+            return getattr(np, workload.protocol)(first, second)
+        case "argmax" | "sort":
+            return getattr(np, workload.protocol)(first)
+        case "regression":
+            table = np.hstack([first, second])
+            x, labels, weights = table[:, :-1], table[:, -1], np.zeros(table.shape[1] - 1)
+            for _ in range(workload.public["steps"]):
+                weights -= x.T @ (np.clip(0.5 + x @ weights / 4, 0, 1) - labels) / len(x)
+            return weights
         case "cross_tabulate":
             counts = np.zeros(workload.public["shape"], int)
             np.add.at(counts, (first, second), 1)
-            return counts.tolist()
+            return counts
         case "greater":
             return first > second
 
