@@ -1,6 +1,7 @@
 """Time every public protocol on small and large inputs.
 
-Times are both parties' processor time, with keys and tables ready and the result opened and checked.
+Times are both parties' processor time, with keys, tables and transfers ready, and the result opened and
+checked.
 """
 
 import time
@@ -76,16 +77,45 @@ def marginals(rows: int, columns: int, size: int) -> Case:
     )
 
 
-def entrywise(name: str, count: int, bits: int) -> Case:
-    inputs = np.random.default_rng(count).integers(0, 1 << bits, (2, count), np.uint64).astype(object)
-    plain = {"greater": np.greater, "less_than": np.less, "multiply": np.multiply}[name]
+def greater(count: int, bits: int) -> Case:
+    inputs = np.random.default_rng(count).integers(0, 1 << bits, (2, count))
 
     def job(party: Party, own: Any) -> Any:
-        if name == "greater":
-            return p.reveal(party, p.greater(party, own, bits=bits))
-        return p.reveal(party, getattr(p, name)(party, *p.share(party, own, bits=bits)))
+        return p.reveal(party, p.greater(party, own, bits=bits))
 
-    return Case(name, f"{count:,} of {bits} bits", job, inputs, partial(np.array_equal, plain(*inputs)))
+    return Case(
+        "greater", f"{count:,} of {bits} bits", job, inputs, partial(np.array_equal, np.greater(*inputs))
+    )
+
+
+# What each call computes from the two parties' arrays: on shares, and in numpy.
+ON_SHARES: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    "less_than": (p.less_than, np.less),
+    "multiply": (p.multiply, np.multiply),
+    "matmul": (p.matmul, np.matmul),
+    "is_zero": (lambda party, a, b, **way: p.is_zero(party, a - b, **way), np.equal),
+    "clip": (lambda party, a, b, **way: p.clip(party, a - b, -9, 9, **way), lambda a, b: (a - b).clip(-9, 9)),
+    "divide": (
+        lambda party, a, b, **way: p.divide(party, a, b + 1, digits=0, **way),
+        lambda a, b: a // (b + 1),
+    ),
+    "sqrt": (
+        lambda party, a, b, **way: p.sqrt(party, a + b, digits=0, **way),
+        lambda a, b: np.sqrt(a + b) // 1,
+    ),
+    "argmax": (lambda party, a, b, **way: p.argmax(party, a + b, **way), lambda a, b: np.argmax(a + b)),
+    "sort": (lambda party, a, b, **way: p.sort(party, a + b, **way), lambda a, b: np.sort(a + b)),
+}
+
+
+def on_shares(name: str, count: int, bits: int, using: str) -> Case:
+    inputs, (call, plain) = np.random.default_rng(count).integers(0, 1 << bits, (2, count)), ON_SHARES[name]
+
+    def job(party: Party, own: Any) -> Any:
+        return p.reveal(party, call(party, *p.share(party, own, bits=bits), using=using))
+
+    size = f"{count:,} of {bits} bits"
+    return Case(f"{name}, {using}", size, job, inputs, partial(np.array_equal, plain(*inputs)))
 
 
 def choice(count: int, high: int, epsilon: float, method: str) -> Case:
@@ -127,8 +157,12 @@ def cases(quick: bool) -> Iterator[Case]:
         yield from (cross_tabulate(20_000, shape, 1) for shape in [(1, 5000), (300, 300)])
         yield cross_tabulate(1_000_000, (10, 20), 2)
     yield marginals(many // 10, 5, 4)
-    for name in ("greater", "less_than", "multiply"):
-        yield from (entrywise(name, count, 32) for count in (1, many // 50))
+    yield from (greater(count, 32) for count in (1, many))
+    for name in ON_SHARES:
+        few, bits = (2, 3) if quick else (4, 24)
+        yield from (on_shares(name, few, bits, using) for using in ("paillier", "transfers"))
+        if not quick:
+            yield on_shares(name, many // 10, bits, "transfers")
     yield from (choice(count, 10**6, 1, "default") for count in (1, many))
     yield choice(3 if quick else 10, 1000, 0.1, "paper")
     yield from (random_below(bits) for bits in ((32,) if quick else (32, 3000)))
@@ -149,16 +183,17 @@ def measure(case: Case, key_bits: int, keys: str, runs: int) -> Usage:
             costs.append(cost)
         return sorted(costs[1:], key=lambda cost: cost.cpu_seconds)[(len(costs) - 2) // 2]
 
-    return Measurement(run_pair(job, *case.inputs, key_bits=key_bits, keys=keys)).total
+    return Measurement(run_pair(job, *case.inputs, key_bits=key_bits, keys=keys, insecure_keys=True)).total
 
 
 def main() -> None:
     parser = report.parser(__doc__)
-    parser.add_argument("--key-bits", type=int, default=2048, help="default: %(default)s")
+    parser.add_argument("--key-bits", type=int, help="default: 2048, or 768 with --quick")
     parser.add_argument(
         "--keys", choices=["subgroup", "textbook"], default="subgroup", help="default: %(default)s"
     )
     args = parser.parse_args()
+    args.key_bits = args.key_bits or (768 if args.quick else 2048)
     page = report.Report(args.out, "protocols", "Every protocol, small and large", quick=args.quick)
     e, rows = report.encryption_seconds(args.key_bits), []
     for case in tqdm(list(cases(args.quick)), disable=None):
