@@ -1,0 +1,19 @@
+"""A second-price auction over two parties' sealed bids. Only the winner and the price are opened."""
+
+from typing import Any
+
+import numpy as np
+
+from mpc import Party, run_pair
+from protocols import argmax, concatenate, reveal, share, sort
+
+
+def auction(party: Party, own: Any) -> tuple[int, int]:
+    bids = concatenate(share(party, own, bits=20))  # The first party's bids, and then the second's.
+    return reveal(party, argmax(party, bids)), reveal(party, sort(party, bids)[-2])
+
+
+bids = np.random.default_rng(0).integers(1, 1_000_000, (2, 500))
+(winner, price), _ = run_pair(auction, *bids)
+print(f"securely: bid {winner} wins, and pays {price}")
+print(f"in the clear: bid {bids.argmax()} wins, and pays {np.sort(bids, None)[-2]}")

@@ -1,0 +1,25 @@
+"""Pearson's test of whether one party's column is independent of the other's. Only the verdict is opened."""
+
+from typing import Any
+
+import numpy as np
+
+from mpc import Party, run_pair
+from protocols import clip, cross_tabulate, divide, less_than, multiply, reveal
+
+CRITICAL = 9.21  # For 2 degrees of freedom, at the 1% level.
+
+
+def related(party: Party, codes: Any) -> bool:
+    """χ² = n · (Σ count² / (row total · column total) − 1)"""
+    n, counts = len(codes), cross_tabulate(party, codes, shape=(3, 2))
+    totals = multiply(party, counts.sum(1)[:, None], counts.sum(0))
+    terms = divide(party, multiply(party, counts, counts), clip(party, totals, 1, n * n), digits=7)
+    return bool(reveal(party, less_than(party, CRITICAL, n * (terms.sum() - 1))))
+
+
+random = np.random.default_rng(0)
+region = random.integers(3, size=1000)
+smokes, cycles = random.random(1000) < 0.2 + 0.1 * region, random.random(1000) < 0.3
+print("smoking is related to region:", run_pair(related, region, smokes)[0])
+print("cycling is related to region:", run_pair(related, region, cycles)[0])
