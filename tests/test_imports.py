@@ -87,7 +87,7 @@ def test_every_library_is_declared():
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
-    declared = set(map(name, project["dependencies"] + extras["learn"] + extras["dask"]))
+    declared = set(map(name, project["dependencies"] + extras["learn"] + extras["plot"] + extras["dask"]))
     libraries = {
         imported.partition(".")[0]
         for package in ("mpc", "protocols", "release")
