@@ -77,14 +77,18 @@ def marginals(rows: int, columns: int, size: int) -> Case:
     )
 
 
-def greater(count: int, bits: int) -> Case:
+def greater(count: int, bits: int, using: str) -> Case:
     inputs = np.random.default_rng(count).integers(0, 1 << bits, (2, count))
 
     def job(party: Party, own: Any) -> Any:
-        return p.reveal(party, p.greater(party, own, bits=bits))
+        return p.reveal(party, p.greater(party, own, bits=bits, using=using))
 
     return Case(
-        "greater", f"{count:,} of {bits} bits", job, inputs, partial(np.array_equal, np.greater(*inputs))
+        f"greater, {using}",
+        f"{count:,} of {bits} bits",
+        job,
+        inputs,
+        partial(np.array_equal, np.greater(*inputs)),
     )
 
 
@@ -157,7 +161,7 @@ def cases(quick: bool) -> Iterator[Case]:
         yield from (cross_tabulate(20_000, shape, 1) for shape in [(1, 5000), (300, 300)])
         yield cross_tabulate(1_000_000, (10, 20), 2)
     yield marginals(many // 10, 5, 4)
-    yield from (greater(count, 32) for count in (1, many))
+    yield from (greater(1, 32, "paillier"), greater(many, 32, "transfers"))
     for name in ON_SHARES:
         few, bits = (2, 3) if quick else (4, 24)
         yield from (on_shares(name, few, bits, using) for using in ("paillier", "transfers"))

@@ -48,8 +48,8 @@ def scalar_product(
         product = Share(party.index, np.zeros(shape, object), 0, 0, 0)
         if all(columns):
             product = _product(party, entries.reshape(length, abs(own)), columns, high.bit_length(), low < 0)
-    whole = replace(product, piece=product.piece.reshape(shape), digits=2 * int(digits))
-    return whole.within(length * low * high, length * high**2).made_by(party.new_origin())
+    bounded = product.reshape(shape).within(length * low * high, length * high**2)
+    return replace(bounded, digits=2 * int(digits)).made_by(party.new_origin())
 
 
 def asker(key: KeySpec, length: int, columns: tuple[int, int], bits: int, signed: bool) -> int:

@@ -39,6 +39,8 @@ def _compute(party: mpc.Party, job: Job, value: Any) -> Any:
         case "matmul":
             x, y = _owned(party, value, **job.public)
             return p.matmul(party, x.T, y)
+        case "greater":  # This one stands beside Paillier libraries, however often it is called.
+            return p.greater(party, value, using="paillier", **job.public)
         case "regression":
             return _regression(party, value, **job.public)
         case "divide":
@@ -49,14 +51,11 @@ def _compute(party: mpc.Party, job: Job, value: Any) -> Any:
 
 def _dealt(party: mpc.Party, job: Job) -> list[list[mpc.Share]]:
     """Each run's operands as an earlier call would leave them. One fresh from `share` would cost less."""
-    one, scale = (
-        p.share(party, 1 if party.index else None, owner=1, bits=1),
-        10 ** job.public.get("digits", 0),
-    )
+    one = p.share(party, 1 if party.index else None, owner=1, bits=1)
 
     def deal(operand: list[float]) -> mpc.Share:
         x = p.multiply(party, one, p.share(party, None if party.index else operand, owner=0, **job.public))
-        return x.within(scale, 100 * scale) if job.protocol == "divide" else x
+        return x.within(1, 100) if job.protocol == "divide" else x
 
     return [[deal(operand) for operand in operands] for operands in job.inputs]
 

@@ -52,7 +52,9 @@ def test_full_slots_do_not_spill(both, sign):
 
 def test_frames_with_decimals(both):
     def job(party, own):
-        return reveal(party, scalar_product(party, own, bits=3, signed=True, digits=2))
+        product = scalar_product(party, own, bits=3, signed=True, digits=2)
+        assert -product.low == product.high == 2 * 800**2
+        return reveal(party, product)
 
     x = pd.DataFrame({"a": [1.5, -0.25], "b": [2, 3]})
     assert both(job, x, pd.Series([2, 0.1])) == [2.975, 4.3]
