@@ -70,6 +70,16 @@ def test_the_chooser_can_read_one_entry_of_a_table_and_no_sum_of_others(pair, mo
         assert_fair(entries[:, 0] ^ entries[:, i] ^ entries[:, j] ^ entries[:, i + j])
 
 
+def test_what_an_and_opens_is_random(pair):
+    def job(party, _):
+        return heard(party, lambda: p.greater(party, np.zeros(COUNT, int), bits=16, using="transfers"))[0]
+
+    first, second = ([frame for frame in frames if frame.max() < 8] for frames in pair(job, None, None))
+    opened = np.concatenate(first) ^ np.concatenate(second)
+    assert len(opened) == 3 * COUNT
+    assert_fair(np.unpackbits(opened[:, None], axis=1)[:, 5:])
+
+
 def test_each_connection_has_its_own_randomness_whatever_the_seed(pair):
     def job(party, _):
         party.reseed(bytes(32))
