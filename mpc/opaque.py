@@ -23,14 +23,14 @@ ADVICE = {
         "absolute": _ABSOLUTE,
         "round around rint floor ceil trunc": _ROUND,
         "sqrt": "use sqrt(party, x, digits=...)",
-        "max amax": "use maximum(party, x)",
-        "min amin": "use minimum(party, x)",
-        "maximum minimum clip": "use clip(party, x, low, high), whose limits may be shares or None",
+        "max amax maximum": "use maximum(party, x), or maximum(party, a, b) entry by entry",
+        "min amin minimum": "use minimum(party, x), or minimum(party, a, b) entry by entry",
+        "clip": "use clip(party, x, low, high)",
         "argmax": "use argmax(party, x)",
         "argmin": "use argmin(party, x)",
         "sort median": "use sort(party, x)",
         "where": "use select(party, bit, a, b)",
-        "hstack vstack column_stack append squeeze expand_dims flip roll": _MOVE,
+        "append squeeze expand_dims flip roll": _MOVE,
     }.items()
     for name in names.split()
 }
@@ -53,7 +53,10 @@ class Opaque:
 
     __bool__ = _refusing("a share has no truth value", f"{_REVEAL}, or select(party, bit, a, b)")
     __int__ = __float__ = __index__ = _refusing("a share is not a plain number", _REVEAL)
-    __array__ = _refusing("a share is not a plain array", "use stack(shares) to make one share of several")
+    __array__ = _refusing(
+        "a share stands where plain numbers belong",
+        "join shares as stack([a, b]), and multiply them with matmul",
+    )
     __eq__ = __ne__ = _refusing("shares cannot be compared here", _COMPARE)
     __lt__ = __le__ = __gt__ = __ge__ = __eq__
     __truediv__ = __rtruediv__ = _refusing("division takes messages", _DIVIDE)
@@ -65,3 +68,7 @@ class Opaque:
         "shared bits are the numbers 0 and 1", "use multiply(party, a, b) for AND, and 1 - a for NOT"
     )
     __setitem__ = _refusing("a share cannot be changed", "make a new one with concatenate or stack")
+    max, min, argmax, argmin, sort, mean, dot, clip, round = (
+        _refusing(f"a share has no {name} of its own", ADVICE[name])
+        for name in ("max", "min", "argmax", "argmin", "sort", "mean", "dot", "clip", "round")
+    )

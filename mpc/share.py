@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mpc.numbers import words
-from mpc.numbers.fixedpoint import MAX_DIGITS, Integers, Real, exact, numeric_array, whole
+from mpc.numbers.fixedpoint import Integers, Real, decimals, exact, whole
 from mpc.opaque import Opaque, refusal
 from mpc.side import Fingerprint
 
@@ -63,14 +63,7 @@ class Share(Opaque):
         """A number or array that both parties know, with as many digits as it needs."""
         if isinstance(value, list | tuple) and any(isinstance(part, Share) for part in value):
             raise TypeError("a list of shares is not a share: join them with stack or concatenate")
-        array, digits = numeric_array(value, "a public operand"), 0
-        if array.dtype.kind not in "biu":
-            numbers = [exact(number, "a public operand") for number in array.flat]
-            common = math.lcm(*(number.denominator for number in numbers))
-            digits = next((d for d in range(MAX_DIGITS + 1) if 10**d % common == 0), -1)
-            if digits < 0:
-                raise ValueError(f"a public operand must be a decimal of at most {MAX_DIGITS} digits")
-            array = np.array([int(number * 10**digits) for number in numbers], object).reshape(array.shape)
+        array, digits = decimals(value, "a public operand")
         low, high = (int(array.min()), int(array.max())) if array.size else (0, 0)
         bound = max(-low, high)
         scaled = array.astype(np.int64 if bound < _WORD_BOUND else object)
@@ -156,6 +149,11 @@ class Share(Opaque):
         n = self.size if axis is None else self.shape[axis]
         return self.summed(lambda piece: piece.sum(axis, keepdims=keepdims), n, n, "sum", axis, keepdims)
 
+    def cumsum(self, axis: int | None = None) -> "Share":
+        axis = None if axis is None else whole(axis, "axis", -self.ndim, self.ndim - 1)
+        n = self.size if axis is None else self.shape[axis]
+        return self.summed(lambda piece: piece.cumsum(axis), 1, max(n, 1), "cumsum", axis)
+
     def reshape(self, *shape: Any) -> "Share":
         sizes = np.broadcast_to(0, self.shape).reshape(*shape).shape
         return self.moved(lambda piece: piece.reshape(sizes), "reshape", sizes)
@@ -239,7 +237,9 @@ class Share(Opaque):
         name = function.__name__
         if name in ("concatenate", "stack"):
             return (stack if name == "stack" else concatenate)(*arguments, **options)
-        if name in ("sum", "reshape", "ravel", "transpose"):
+        if name in ("hstack", "vstack", "column_stack") and not options:
+            return _joined(lambda *pieces: function(pieces), arguments[0], name)
+        if name in ("sum", "cumsum", "reshape", "ravel", "transpose"):
             return getattr(self, name)(*arguments[1:], **options)
         if name in ("shape", "ndim", "size"):
             return function(np.broadcast_to(0, self.shape), *arguments[1:], **options)

@@ -13,31 +13,48 @@ import numpy as np
 from mpc import Party, Share
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import whole
-from protocols.ways import checked, computing, pieces
+from protocols.selection import clip
+from protocols.ways import checked, computing, operands, pieces
 from protocols.ways.ring import gates
 from protocols.ways.steps import Comparisons, Plan, Products
 
-
-def maximum(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
-    return _winner(party, "maximum", checked(party, x), axis, using, place=False)
+Axis = int | None  # None runs over all entries, as in numpy.
 
 
-def minimum(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
-    return _winner(party, "minimum", checked(party, x), axis, using, place=False, least=True)
+def maximum(
+    party: Party, x: object, other: object = None, *, axis: Axis = -1, using: str | None = None
+) -> Share:
+    """Along an axis, or else entry by entry against `other`."""
+    if other is not None:
+        return clip(party, operands(party, x, other)[0], other, None, using=using)
+    return _winner(party, "maximum", *along(party, x, axis), using, place=False)
 
 
-def argmax(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
-    return _winner(party, "argmax", checked(party, x), axis, using, place=True)
+def minimum(
+    party: Party, x: object, other: object = None, *, axis: Axis = -1, using: str | None = None
+) -> Share:
+    """Along an axis, or else entry by entry against `other`."""
+    if other is not None:
+        return clip(party, operands(party, x, other)[0], None, other, using=using)
+    return _winner(party, "minimum", *along(party, x, axis), using, place=False, least=True)
 
 
-def argmin(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
-    return _winner(party, "argmin", checked(party, x), axis, using, place=True, least=True)
+def argmax(party: Party, x: Share, *, axis: Axis = -1, using: str | None = None) -> Share:
+    return _winner(party, "argmax", *along(party, x, axis), using, place=True)
 
 
-def checked_axis(x: Share, axis: int) -> int:
+def argmin(party: Party, x: Share, *, axis: Axis = -1, using: str | None = None) -> Share:
+    return _winner(party, "argmin", *along(party, x, axis), using, place=True, least=True)
+
+
+def along(party: Party, shared: object, axis: Axis) -> tuple[Share, int]:
+    """The share, and its axis counted from 0."""
+    x = checked(party, shared)
+    if axis is None:
+        return x.ravel(), 0
     if not x.ndim:
         raise ValueError("this call takes an array: make one from several shares with stack")
-    return whole(axis, "axis", -x.ndim, x.ndim - 1) % x.ndim
+    return x, whole(axis, "axis", -x.ndim, x.ndim - 1) % x.ndim
 
 
 def plan(rows: int, length: int, bits: int, *, place: bool) -> Plan:
@@ -51,7 +68,7 @@ def plan(rows: int, length: int, bits: int, *, place: bool) -> Plan:
 def _winner(
     party: Party, name: str, x: Share, axis: int, using: str | None, *, place: bool, least: bool = False
 ) -> Share:
-    axis, bits = checked_axis(x, axis), max(1, x.span.bit_length())
+    bits = max(1, x.span.bit_length())
     length, others = x.shape[axis], x.shape[:axis] + x.shape[axis + 1 :]
     if not length:
         raise ValueError(f"{name} needs at least one entry along its axis")

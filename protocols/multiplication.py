@@ -71,6 +71,8 @@ def _product(
 ) -> Share:
     """`shapes` are those that x and y broadcast to, and the result's."""
     low, high = product_range(x, y, sizes.length)
+    if x is y and (name == "multiply" or x.ndim == 1):  # Squares, whose root may be wanted next.
+        low = max(low, 0)
     left, right = (Factor(max(1, each.span.bit_length()), each.owner) for each in (x, y))
     bits = max((high - low).bit_length(), left.bits, right.bits)
     width = words.width_for(bits)

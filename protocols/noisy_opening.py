@@ -30,7 +30,7 @@ def noisy_reveal(party: Party, shared: Share, *, rho: Real, halves: bool = True)
     """
     secret, noise = checked(party, shared), replace(Gaussian.checked(rho), halves=bool(halves))
     if secret.digits or secret.bound > _MOST:
-        raise ValueError("noise is added to whole numbers of at most 62 bits")
+        raise ValueError("noise is added to whole numbers of at most 62 bits: use truncate or clip first")
     measurement, low = Measurement(noise, secret.shape), secret.low - 2 * noise.bound
     with party.call("noisy_reveal", share=secret.form, **vars(noise)):
         bits = (secret.high + 2 * noise.bound - low).bit_length()

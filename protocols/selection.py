@@ -43,7 +43,12 @@ def select(party: Party, bit: object, a: object, b: object, *, using: str | None
 def clip(party: Party, x: Share, low: object, high: object, *, using: str | None = None) -> Share:
     """As numpy's, and the public range narrows to the limits. A limit may be a share, or None."""
     x = checked(party, x)
-    floor, ceiling = (None if limit is None else operands(party, x, limit)[1] for limit in (low, high))
+    floor, ceiling = (
+        None
+        if limit is None or (isinstance(limit, float) and limit == none)
+        else operands(party, x, limit)[1]
+        for limit, none in [(low, -math.inf), (high, math.inf)]
+    )
     if floor is not None and ceiling is not None and (floor - ceiling).low > 0:
         raise ValueError("clip's lower limit is above its upper limit")
     if floor is not None:

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from mpc import Party, Share
 from mpc.numbers import words
-from protocols.extremes import checked_axis
+from protocols.extremes import Axis, along
 from protocols.selection import limit_plan
-from protocols.ways import checked, computing, pieces
+from protocols.ways import computing, pieces
 from protocols.ways.steps import Plan
 
 
@@ -38,9 +38,9 @@ class Layer(NamedTuple):
         return np.flatnonzero(np.arange(self.end) & self.bit == self.wanted)
 
 
-def sort(party: Party, x: Share, *, axis: int = -1, using: str | None = None) -> Share:
-    x = checked(party, x)
-    axis, bits = checked_axis(x, axis), max(1, x.span.bit_length())
+def sort(party: Party, x: Share, *, axis: Axis = -1, using: str | None = None) -> Share:
+    x, axis = along(party, x, axis)
+    bits = max(1, x.span.bit_length())
     length, rows = x.shape[axis], math.prod(x.shape[:axis] + x.shape[axis + 1 :])
     with computing(
         party, "sort", plan(rows, length, bits), words.width_for(bits), using, x=x.form, axis=axis

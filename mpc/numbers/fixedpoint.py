@@ -1,8 +1,10 @@
 """From users' numbers to exact integers at a scale of 10**digits. Errors never quote a private value."""
 
+import math
 import numbers
 from decimal import Decimal
 from fractions import Fraction
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -60,6 +62,24 @@ def numeric_array(values: object, name: str) -> NDArray[Any]:
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, not NaN or infinite")
     return array
+
+
+def decimals(values: object, name: str) -> tuple[NDArray[Any], int]:
+    """The values times 10**digits, exactly, for the fewest digits that make them whole."""
+    array = numeric_array(values, name)
+    if array.dtype.kind in "biu":
+        return array, 0
+    if array.dtype == np.float64 and (most := float(abs(array).max(initial=0))) < 1e15:
+        # A decimal of up to 15 significant digits is the one that its nearest float prints as.
+        for digits in takewhile(lambda digits: most * 10**digits < 1e15, range(16)):
+            if ((scaled := np.rint(array * 10.0**digits)) / 10.0**digits == array).all():
+                return np.asarray(scaled, np.int64), digits
+    fractions = [exact(number, name) for number in array.flat]
+    common = math.lcm(*(number.denominator for number in fractions))
+    for digits in range(MAX_DIGITS + 1):
+        if 10**digits % common == 0:
+            return np.array([int(x * 10**digits) for x in fractions], object).reshape(array.shape), digits
+    raise ValueError(f"{name} must be a decimal of at most {MAX_DIGITS} digits")
 
 
 def encode(values: object, name: str, *, low: int, high: int, digits: int = 0) -> NDArray[Any]:

@@ -33,6 +33,7 @@ def add_in_place(x):
         (float, "reveal"),
         (np.array, "stack"),
         (np.sqrt, r"sqrt\(party"),
+        (lambda x: x.max(), r"maximum\(party"),
         (np.mean, "divide"),
         (np.max, r"maximum\(party"),
         (np.sort, r"sort\(party"),

@@ -168,6 +168,7 @@ def without_messages(d):
             lambda a, b: np.concatenate([a, b, a], axis=1),
             lambda a, b: np.stack([b, a], -1).reshape(-1, 4).T,
             lambda a, b: (a - b) @ m,
+            lambda a, b: np.cumsum(np.hstack([a, b]), axis=1),
             lambda a, b: m @ (b + a)[::-1],
             lambda a, b: np.sum(-a * m.T, axis=0) + 1,
             lambda a, b: (m.T - a)[[1, 1, 0], 1:].sum(),
@@ -254,6 +255,22 @@ def test_limits_that_the_caller_knows_are_in_its_own_units(both):
         return p.reveal(party, p.divide(party, a, b.within(0.5, 100), digits=2))
 
     assert both(job, [99.9, 1], [0.5, 100]) == [199.8, 0.01]
+
+
+def test_a_norm_and_numpys_other_spellings(both):
+    def job(party, own):
+        a, b = p.share(party, own, bits=4, signed=True)
+        gap = a - b
+        norm = p.sqrt(party, p.matmul(party, gap, gap), digits=1)
+        results = [norm, p.maximum(party, a, b), p.minimum(party, 0, a), p.clip(party, a, 0, np.inf)]
+        results += [
+            p.argmin(party, p.stack([a, b]), axis=None),
+            a * np.array([0.1, 1e-15]),
+            a * np.array([1e15, 0.3]),
+        ]
+        return [np.asarray(p.reveal(party, x)).tolist() for x in results]
+
+    assert both(job, [3, -1], [0, -5]) == [5, [3, -1], [0, -1], [3, 0], 3, [0.3, -1e-15], [3e15, -0.3]]
 
 
 def test_a_long_sum_that_outgrows_its_ring(pair):
