@@ -19,8 +19,13 @@ def denoised(noisy: Floats, variance: float, expected: Floats) -> Floats:
     Cells depart from what is expected with a variance in proportion to it. The proportion is the likeliest
     for this table (empirical Bayes), so a table that shows nothing but noise changes next to nothing.
     """
-    deviation = math.sqrt(variance)
-    gap, scale = noisy - expected, (expected + SOFT * deviation) * deviation
+    # The sums by row and by column are settled, so the part of the noise that would move them is known.
+    gap = noisy - expected
+    for axis, size in enumerate(noisy.shape):
+        gap = gap - np.expand_dims(total(gap, axis), axis) / size
+        variance *= (size - 1) / size
+    noisy, deviation = expected + gap, math.sqrt(variance)
+    scale = (expected + SOFT * deviation) * deviation
     spreads = _SPREADS[:, None] * scale.ravel() + variance
     surprise = total(log(spreads) + (gap * gap).ravel() / spreads, 1)
     prior = usual = _SPREADS[np.argmin(surprise)] * scale

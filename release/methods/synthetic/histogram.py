@@ -24,9 +24,10 @@ FIRST_CATEGORIES = 512  # More categories than this are first counted in runs of
 # A column's crowded cells are split into about this many pieces at most. Neighbouring numbers are alike, but
 # neighbouring categories need not be.
 NUMBER_PIECES, CATEGORY_PIECES = 256, 4096
-# These three are in deviations of the noise.
+# These four are in deviations of the noise.
 PIECE = 5.0  # What a piece of a crowded cell should hold.
 SPARSE = 2.5  # A cell that shows less may well be empty.
+SPARSE_AT_TOP = 1.5  # The same for a range's last step, where a cap often piles people up.
 POOL = 2.0  # Sparse cells of numbers are pooled until they show this much.
 FADE = 0.75  # Inside a pool, each cell further from where people are gets this much of the last one's share.
 _BELL = (1, 6, 15, 20, 15, 6, 1)
@@ -75,7 +76,8 @@ class Histogram:
 
     @property
     def sparse(self) -> NDArray[np.bool_]:
-        return self.noisy < SPARSE * np.sqrt(self.variance)
+        is_top = self.starts == self.domain.intervals - 1
+        return self.noisy < np.where(is_top, SPARSE_AT_TOP, SPARSE) * np.sqrt(self.variance)
 
     def next_cells(self, people: float, deviation: float) -> Ints:
         """The cells for a second look, whose noise has about that deviation."""
