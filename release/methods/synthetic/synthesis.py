@@ -37,6 +37,7 @@ LEAST_IN_BIN = 6.0  # People, in deviations of the noise on a usual table.
 LONG_HISTOGRAM = 64  # Cells beyond this many earn a histogram no more of the budget.
 ERROR_CELLS = 100  # A table's error is taken on this many cells at most, lest sampling drown it.
 SAMPLING = 0.56  # What sampling alone adds to a table's error, in deviations for each cell.
+LARGE_ERROR = 0.12  # As a share of the people. Errors are not worth opening with more noise than this.
 SHORTLIST = 3  # After the first round, only this many pairs for each column are looked at again.
 
 
@@ -102,10 +103,13 @@ class Synthesis:
     def look_at_pairs(self) -> None:
         binnings = {name: self._grouping(name) for name in self.domains}
         pairs, triples = plan.candidates({name: bins.size for name, bins in binnings.items()}, self.target)
+        pairs = self._in_sight(pairs, plan.ROUNDS[0].errors)
+        seen = set(pairs)
+        triples = self._in_sight([triple for triple in triples if triple[:2] in seen], plan.TRIPLES)
         if pairs:
             self.looks.count(binnings, pairs, triples)
         for number, shares in enumerate(plan.ROUNDS, 1):
-            later = plan.ROUNDS[number:]
+            later, pairs = plan.ROUNDS[number:], self._in_sight(pairs, shares.errors)
             if not pairs and (later or not triples):
                 continue
             _, rows = self._fit(self._estimates(), again=False)
@@ -138,6 +142,11 @@ class Synthesis:
         """The mean of every table's sum, each weighed by its precision."""
         weights = np.array([1 / (m.noise_sd * m.noise_sd * m.noisy_counts.size) for m in self.marginals])
         return float(total(weights * [m.noisy_counts.sum() for m in self.marginals]) / total(weights))
+
+    def _in_sight(self, tables: list[Columns], share: Fraction) -> list[Columns]:
+        """The first tables, as many as leave a large error visible: each one adds to the noise on all."""
+        deviation = LARGE_ERROR * self.people
+        return tables[: int(deviation * deviation * (self.rho * share))]
 
     def _count_cells(
         self, step: str, cells: Mapping[str, Ints], rho: Fraction
