@@ -93,7 +93,7 @@ def _plot(out: report.Report, findings: Findings) -> None:
         f"planted faults. Past 1, a leak. Bars are cut off at {widest}."
     )
     with out.plot("bounds", "Each bound as a multiple of what the ledger allows", conditions, 1, 2) as panels:
-        panels[0].figure.figure.set_size_inches(11, 12)
+        panels[0].figure.figure.set_size_inches(12, 2 + len(findings) / 4)
         for side, axes in enumerate(panels):
             for place, finding in enumerate(findings.values()):
                 bound = (finding.public, finding.partner)[side]

@@ -14,6 +14,7 @@ from benchmarks.audit import __main__ as command
 from benchmarks.audit import cases, faults
 from benchmarks.audit.bound import clopper_pearson, lower_bound, lower_bound_on_rho
 from benchmarks.audit.cases import Case, Finding, audit
+from release.methods.synthetic import model
 
 
 def test_clopper_pearson_has_its_closed_form_at_the_ends():
@@ -70,6 +71,8 @@ def test_the_hidden_joins_messages_give_no_advantage():
         (Case(cases.LOCAL_PICK, faults.DOUBLED_SCORE), 4000),
         (Case(cases.LOCAL_PICK, faults.FORGOTTEN_SPEND), 1000),
         (Case(cases.FIRST_LOOK, faults.ONE_SIDED_NOISE), 150),
+        (Case(cases.ERRORS, faults.PARTNERS_NOISE_ONLY), 150),
+        (Case(cases.LAST_HISTOGRAMS, faults.TRUE_PEOPLE), 6),
         (Case(cases.JOIN, faults.ONLY_POOLS), 90),
         (Case(cases.JOIN, faults.TRUE_OVERLAP), 6),
         (Case(cases.JOIN_MESSAGES, faults.UNSORTED), 40),
@@ -77,7 +80,8 @@ def test_the_hidden_joins_messages_give_no_advantage():
     ],
     ids=lambda value: value.fault.name if isinstance(value, Case) else "",
 )
-def test_planted_fault_is_caught_and_then_removed(case, trials):
+def test_planted_fault_is_caught_and_then_removed(case, trials, monkeypatch):
+    monkeypatch.setattr(model, "ROWS", 256)
     real = getattr(case.fault.owner, case.fault.attribute)
     assert command.breaks_promise(case, audit(case, trials, seed=0))
     assert getattr(case.fault.owner, case.fault.attribute) is real
