@@ -1,6 +1,7 @@
 """The time of whole commands that make synthetic rows, with real cryptography."""
 
 import statistics
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from benchmarks.relay import Relay
 from benchmarks.release import GIVEN, Case, repeated, time_command, variant
 from mpc.net.identity import create_identity
 from release import load_spec
+from release.privacy.account import Account
 
 WIDE_COLUMNS, WIDE_ROWS = 40, 30_000
 DELAY, RATE = 0.05, 100e6  # Seconds each way, and bits a second: the slow link of `benchmarks.link`.
@@ -75,7 +77,7 @@ def local(label: str, data: Path, runs: int, e: float) -> report.Row:
 
 def two_hosts(label: str, data: Path, scratch: Path, e: float) -> Iterator[report.Row]:
     for side in link.SIDES:
-        create_identity(side, scratch)
+        Account(create_identity(side, scratch).key_path).set_cap(sys.float_info.max)  # Nothing is published.
     port = link.free_port()
     seconds = link.time_run(data, scratch, port, port)
     yield {"command": f"`run`, {label}, loopback", "runs": 1, "seconds": seconds, "E": seconds / e}

@@ -40,7 +40,7 @@ def describe(spec: Spec, index: int, file: Path, rows: int, *, reading_seconds: 
     chooses = any(column.cut is None for column in spec.columns)
     caveat = "\nA run chooses its own table, which may be several times coarser or finer." * chooses
     if makes_rows:
-        caveat = "\nA run chooses its own bins and tables, so it may take half or twice as long."
+        caveat = "\nA run chooses its own bins. It is several times quicker if most people share few values."
     whole = [
         paragraph(
             f"Column {quote(column.name)} can never be split, as its range is one step wide. "

@@ -9,9 +9,11 @@ import pytest
 from benchmarks import suite_tables
 from benchmarks.synthesis import curator, makers, timing
 from benchmarks.synthesis.__main__ import main
+from release.methods.synthetic import model
 
 
-def test_a_quick_run_beats_independent_columns_where_they_are_related(tmp_path):
+def test_a_quick_run_beats_independent_columns_where_they_are_related(tmp_path, monkeypatch):
+    monkeypatch.setattr(model, "ROWS", 2048)
     main(["--quick", "--only", "suite", "--out", str(tmp_path)])
     spam, small = json.loads((tmp_path / "synthesis.json").read_text("utf-8"))["tables"]["Varied tables"]
     assert (spam["table"], small["held out"]) == ("spam", "yes")

@@ -25,9 +25,9 @@ FIRST_CATEGORIES = 512  # More categories than this are first counted in runs of
 # neighbouring categories need not be.
 NUMBER_PIECES, CATEGORY_PIECES = 256, 4096
 # These four are in deviations of the noise.
-PIECE = 5.0  # What a piece of a crowded cell should hold.
+PIECE = 4.0  # What a piece of a crowded cell should hold.
 SPARSE = 2.5  # A cell that shows less may well be empty.
-SPARSE_AT_TOP = 1.5  # The same for a range's last step, where a cap often piles people up.
+SPARSE_AT_TOP = 1.5  # The same for a range's last two positions, where a cap such as 99,999 piles people up.
 POOL = 2.0  # Sparse cells of numbers are pooled until they show this much.
 FADE = 0.75  # Inside a pool, each cell further from where people are gets this much of the last one's share.
 _BELL = (1, 6, 15, 20, 15, 6, 1)
@@ -44,13 +44,13 @@ class Margin(NamedTuple):
 
 
 def first_cells(domain: Domain) -> Ints:
-    """Even cells, and cells that double away from the low end and from zero, where values pile up."""
+    """Even cells, and finer ones where values pile up: at the top, and away from the low end and zero."""
     if not (size := domain.intervals):
         count = min(domain.size, FIRST_CATEGORIES)
         return np.arange(count) * domain.size // count
     if size <= WHOLE_GRID:
         return np.arange(domain.size)
-    starts = {size * i // EVEN_CELLS for i in range(EVEN_CELLS)} | {size - 1, size}
+    starts = {size * i // EVEN_CELLS for i in range(EVEN_CELLS)} | {size - 2, size - 1, size}
     widths = [0, *(1 << i for i in range((size // EVEN_CELLS).bit_length()))]
     for origin in 0, min(max(math.floor(domain.zero or 0), 0), size - 1):
         starts |= {origin + sign * width for width in widths for sign in (-1, 1)}
@@ -76,7 +76,7 @@ class Histogram:
 
     @property
     def sparse(self) -> NDArray[np.bool_]:
-        is_top = self.starts == self.domain.intervals - 1
+        is_top = np.isin(self.domain.intervals - self.starts, (1, 2))
         return self.noisy < np.where(is_top, SPARSE_AT_TOP, SPARSE) * np.sqrt(self.variance)
 
     def next_cells(self, people: float, deviation: float) -> Ints:

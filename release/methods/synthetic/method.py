@@ -100,7 +100,8 @@ class SyntheticMethod(Method):
         later = [pairs[: SHORTLIST * len(bins)]] * (len(plan.ROUNDS) - 1)
         return phases | {
             "counting": EXCHANGE + counting + cost.unpacking(key, count=sum(map(size, counted))),
-            "selection": total(
+            "selection": cost.seeding(key)
+            + total(
                 EXCHANGE
                 + cost.noisy_distances(key, cells=sum(min(size(t), ERROR_CELLS) for t in tables), bits=bits)
                 for tables in (pairs, *later, triples)

@@ -33,7 +33,7 @@ from release.spec.domains import Domain
 if TYPE_CHECKING:
     from release.methods.synthetic.looks import Looks
 
-LEAST_IN_BIN = 6.0  # People, in deviations of the noise on a usual table.
+LEAST_IN_BIN = 4.0  # People, in deviations of the noise on a usual table.
 LONG_HISTOGRAM = 64  # Cells beyond this many earn a histogram no more of the budget.
 ERROR_CELLS = 100  # A table's error is taken on this many cells at most, lest sampling drown it.
 SAMPLING = 0.56  # What sampling alone adds to a table's error, in deviations for each cell.

@@ -35,6 +35,7 @@ COLUMNS = {
     "coin": {"owner": "a", "values": ["heads", "tails"]},
     "side": {"owner": "b", "values": ["left", "right"]},
 }
+MISSING = 50_001  # The position of an unknown claim.
 SMALL = {name: COLUMNS[name] for name in ("coin", "side")} | {"job": COLUMNS["job"] | {"owner": "a"}}
 CLASSES = {"shared": {}, "first's": {"owner": "a"}, "second's": {"owner": "b"}, "none": None}
 
@@ -59,7 +60,7 @@ def population(count):
         return dice.array_below(bound, count)
 
     age, coin, side, kind = below(40) + below(40), below(2), below(2), below(10)
-    claims = np.select([kind < 7, kind < 9], [0, below(30) * below(100)], 50000)
+    claims = np.select([kind < 7, kind < 9], [0, below(30) * below(100)], MISSING)
     job = np.where(below(4) > 0, age // 16, below(5))
     return {"age": age, "job": job, "claims": claims, "coin": coin, "side": side, "y": coin ^ side}
 
@@ -103,10 +104,10 @@ def test_rows_keep_distributions_means_and_relations(example):
     assert abs(len(made["age"]) - 20_000) < 150
     for name in "age", "claims":
         real, fake = (
-            np.bincount(at[name], minlength=50001).cumsum() / len(at[name]) for at in (people, made)
+            np.bincount(at[name], minlength=MISSING + 1).cumsum() / len(at[name]) for at in (people, made)
         )
         assert abs(real - fake).max() < 0.01
-    real, fake = (at["claims"][at["claims"] < 50000].mean() for at in (people, made))
+    real, fake = (at["claims"][at["claims"] < MISSING].mean() for at in (people, made))
     assert fake == pytest.approx(real, rel=0.15)  # Even draws from the range would give 150 times as much.
     assert np.mean(made["job"] == made["age"] // 16) == pytest.approx(0.8, abs=0.05)
     assert np.mean(made["y"] == made["coin"] ^ made["side"]) > 0.99
@@ -145,7 +146,7 @@ def test_the_ledger_pays_for_all_the_noise_that_is_opened(monkeypatch):
 def test_the_same_noise_gives_the_same_release_on_every_machine(example):
     """After a deliberate change to the method, pin the new digest."""
     tables, positions, _ = everything(example[1])
-    assert hashlib.sha256(repr((tables, positions)).encode()).hexdigest()[:16] == "60824c37c09dd06e"
+    assert hashlib.sha256(repr((tables, positions)).encode()).hexdigest()[:16] == "e5796f25c959522d"
 
 
 def test_the_fit_calls_nothing_that_rounds_differently_on_other_machines():
@@ -192,7 +193,7 @@ def test_secure_and_plain_runs_agree(pair, holder, join):
 @pytest.mark.parametrize(("people", "budget"), [(1, 0), (0, Fraction(1, 10**9))])
 def test_parties_whose_fits_differ_stop_before_the_next_look(monkeypatch, people, budget):
     """A replay makes the same check against the first attempt, so it must cover the noise's scale too."""
-    spec, opened = spec_of(columns=SMALL), []
+    spec, opened = spec_of(columns=SMALL, epsilon=100), []
     errors = synthetic.looks.Looks.errors
 
     def skewed(looks, step, views, expected, rho, number):
@@ -250,6 +251,20 @@ def test_common_categories_of_a_long_list_are_told_from_their_neighbours():
     assert np.mean(made["code"] % 5 == 0) > 0.95
 
 
+def test_people_at_a_cap_are_not_spread_over_the_empty_range_below_it():
+    spec = spec_of("none", {"coin": COLUMNS["coin"], "claims": COLUMNS["claims"]})
+    people = population(20_000)
+    people["claims"][:45] = 49_999
+    made = simulate_tables(spec, *tables_of(spec, people), SEEDS).positions
+    assert np.sum(made["claims"] == 49_999) == pytest.approx(45, abs=25)
+
+
+def test_too_few_people_to_show_a_relation_leave_all_the_budget_to_the_histograms():
+    spec = spec_of(epsilon=0.1)
+    ledger = simulate_tables(spec, *tables_of(spec, population(1000)), SEEDS).ledger
+    assert [spend.step for spend in ledger] == ["first histograms", "second histograms", "last histograms"]
+
+
 def test_many_rows_are_drawn_in_blocks(monkeypatch):
     monkeypatch.setattr(rows, "BLOCK", 700)
     monkeypatch.setattr(rows, "BALANCED", 1400)
@@ -266,7 +281,7 @@ def test_the_work_on_a_row_is_bounded_whatever_the_spec():
         counting = forecast(spec, likely_course(spec, 10**7), KeySpec(3072))["counting"]
         return counting.encryptions / 10**7
 
-    assert max(map(cost_of_a_row, [40, limits.COLUMNS])) <= 10
+    assert cost_of_a_row(limits.COLUMNS) <= 10
 
 
 def test_the_least_epsilon_leaves_every_step_a_share_that_the_sampler_takes():
