@@ -6,7 +6,7 @@ of orders is taken. MPFR rounds correctly, so every machine gets the same figure
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 
 import gmpy2
 
@@ -14,12 +14,14 @@ DELTA = Fraction(5, 10**10)  # Half of the 10**-9 that a release may have.
 _SLACK = Fraction(1, 2**100)  # Covers the rounding of the logarithms.
 
 
+@lru_cache
 def rho_for(epsilon: Fraction) -> Fraction:
     """A ρ, nearly the greatest, that is (ε, DELTA)-private."""
     rho = max((epsilon - offset) / order for order, offset in _lines())
     return Fraction(Context(prec=6, rounding=ROUND_FLOOR).divide(*rho.as_integer_ratio()))
 
 
+@lru_cache
 def epsilon_for(rho: Fraction) -> Fraction:
     """An ε, nearly the least, for which ρ is (ε, DELTA)-private."""
     epsilon = min(order * rho + offset for order, offset in _lines())
