@@ -9,6 +9,7 @@ Cost:    no big-integer work.
 Euclidean length, the cost is Δ² times that.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from mpc import Party, PlainSide, Share
 from mpc.numbers.fixedpoint import Real, encode
 from mpc.packed import messages
+from protocols.steps.columns import brief
 from protocols.steps.counting import plain_open
 from protocols.steps.noise import Gaussian, Measurement, NoisyTable
 from protocols.ways import checked, pieces
@@ -28,16 +30,28 @@ def noisy_reveal(party: Party, shared: Share, *, rho: Real, halves: bool = True)
 
     The sum is opened modulo a power of 2, so it is a function of the noisy values whatever the noise.
     """
-    secret, noise = checked(party, shared), replace(Gaussian.checked(rho), halves=bool(halves))
-    if secret.digits or secret.bound > _MOST:
+    return reveal_together(party, [shared], [replace(Gaussian.checked(rho), halves=bool(halves))])[0]
+
+
+def reveal_together(party: Party, shares: Sequence[Share], noises: Sequence[Gaussian]) -> list[NoisyTable]:
+    """`noisy_reveal` of each share with its own noise, all in one message."""
+    secrets = [checked(party, shared) for shared in shares]
+    if any(secret.digits or secret.bound > _MOST for secret in secrets):
         raise ValueError("noise is added to whole numbers of at most 62 bits: use truncate or clip first")
-    measurement, low = Measurement(noise, secret.shape), secret.low - 2 * noise.bound
-    with party.call("noisy_reveal", share=secret.form, **vars(noise)):
-        bits = (secret.high + 2 * noise.bound - low).bit_length()
-        own = pieces(party, secret, bits).ravel().astype(object)
-        noisy = own + measurement.draw(party).ravel() - low * party.index
-        sums = messages.open_sums(party, noisy.tolist(), bits)
-    return measurement.result(np.array([x + low for x in sums], np.int64).reshape(secret.shape))
+    measurements = [Measurement(noise, secret.shape) for secret, noise in zip(secrets, noises, strict=True)]
+    lows = [secret.low - 2 * noise.bound for secret, noise in zip(secrets, noises, strict=True)]
+    forms = brief([secret.form for secret in secrets])
+    with party.call("noisy_reveal", share=forms, noise=brief(noises)):
+        runs = []
+        for secret, measurement, low in zip(secrets, measurements, lows, strict=True):
+            bits = (secret.high + 2 * measurement.noise.bound - low).bit_length()
+            own = pieces(party, secret, bits).ravel().astype(object)
+            runs.append((own + measurement.draw(party).ravel() - low * party.index, bits))
+        opened = messages.open_runs(party, runs)
+    return [
+        measurement.result((sums.astype(object) + low).astype(np.int64).reshape(measurement.shape))
+        for measurement, sums, low in zip(measurements, opened, lows, strict=True)
+    ]
 
 
 def plain_noisy_reveal(party: PlainSide, shared: object, *, rho: Real, halves: bool = True) -> NoisyTable:

@@ -4,7 +4,8 @@ Input:   one flat share of counts, as `Marginals.cells` gives, and which of them
 Output:  the tables with Gaussian noise (`noisy_sums`), or each one's distance from a public table, summed
          over its cells, with Gaussian noise (`noisy_distances`).
 Reveals: those.
-Cost:    `noisy_sums` opens each table. `noisy_distances` takes a comparison and a product for each cell.
+Cost:    `noisy_sums` opens all the tables in one message. `noisy_distances` takes a comparison and a
+         selection for each cell.
 
 Each table must be made of counts of which one person is in at most one. A person then moves one of its cells
 by 1, and its distance by at most 1.
@@ -20,9 +21,9 @@ from numpy.typing import NDArray
 from mpc import Party, PlainSide, Share
 from mpc.numbers.fixedpoint import Real, positive
 from protocols.comparison import less_than
-from protocols.noisy_opening import noisy_reveal, plain_noisy_reveal
+from protocols.noisy_opening import noisy_reveal, plain_noisy_reveal, reveal_together
 from protocols.selection import select
-from protocols.steps.noise import NoisyTable
+from protocols.steps.noise import Gaussian, NoisyTable
 
 Ints = NDArray[np.int64]
 T = TypeVar("T", Share, Ints)
@@ -43,10 +44,8 @@ def noisy_sums(
     party: Party, counts: Share, tables: Sequence[Regrouping], *, rho: Sequence[Real]
 ) -> list[NoisyTable]:
     """The tables, flat. Each costs its own entry of `rho`."""
-    return [
-        noisy_reveal(party, _regrouped(counts, [table]).within(0, counts.high), rho=own)
-        for table, own in zip(tables, rho, strict=True)
-    ]
+    shares = [_regrouped(counts, [table]).within(0, counts.high) for table in tables]
+    return reveal_together(party, shares, [Gaussian.checked(own) for own in rho])
 
 
 def noisy_distances(

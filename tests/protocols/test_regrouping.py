@@ -61,6 +61,18 @@ def test_messages_have_the_same_sizes_for_other_data(pair):
     assert pair(job, *sides(0)) == pair(job, *sides(1))
 
 
+def test_more_tables_take_no_more_rounds(pair):
+    def job(party, columns):
+        counts = protocols.marginals(party, columns, sizes=SIZES, tables=COUNTED).cells(COUNTED)
+        for number in 1, 3:
+            with party.phase(str(number)):
+                protocols.noisy_sums(party, counts, TABLES[:number], rho=[1] * number)
+        return [party.meter.phases[name].rounds for name in "13"]
+
+    for few, many in pair(job, *sides()):
+        assert 0 < many <= few
+
+
 def test_parties_that_regroup_differently_open_nothing(pair):
     other = [Regrouping(0, np.arange(12) % 2), *TABLES[1:]]
     with pytest.raises(Disagreement):

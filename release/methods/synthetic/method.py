@@ -107,7 +107,7 @@ class SyntheticMethod(Method):
                 for tables in (pairs, *later, triples)
                 if tables
             ),
-            "measuring": cost.reveal(bits=bits, count=ERROR_CELLS) * min(len(pairs), 3 * len(bins)),
+            "measuring": cost.reveal(bits=bits, count=ERROR_CELLS * len(bins)) * len(plan.ROUNDS),
         }
 
     def _likely_bins(self, rows: int) -> dict[str, int]:
