@@ -76,6 +76,7 @@ def test_the_error_of_rounding_is_within_its_bound_and_near_it(method, digits):
 
 def test_the_benchmark_writes_every_section(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "PEOPLE", 300)
+    monkeypatch.setattr("mpc.measuring.measurement._MANY", 100)  # Small tables of powers, which are quick.
     monkeypatch.setattr(adult, "cache", lambda: tmp_path)
     main(["--quick", "--out", str(tmp_path / "out")], TINY)
     page = (tmp_path / "out/efficiency.md").read_text(encoding="utf-8")

@@ -14,11 +14,12 @@ from protocols import cost, reveal, scalar_product
 COLUMNS = st.sampled_from([(), (0,), (1,), (2,), (3,), (7,), (11,)])
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.sampled_from([1, 16, 62, 64, 300]), st.booleans(), st.integers(0, 40), COLUMNS, COLUMNS, st.integers()
 )
 @example(16, True, 700, (3,), (2,), 0)  # Long enough for buckets.
+@example(2, True, 301, (2,), (3,), 0)  # Several lanes, each with several slots.
 @example(300, True, 2, (3,), (2,), 0)
 @example(1, False, 0, (2,), (3,), 0)
 def test_it_is_numpys_product_within_its_public_bounds(pair, bits, signed, length, first, second, seed):
