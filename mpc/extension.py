@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint8]  # Each 0 or 1.
 Words = NDArray[np.uint64]
 
-SEEDS = 128  # Also the bits of security.
+SEEDS = 128
 BATCH = 1 << 14  # The most transfers in one call. Their matrices then fit a core's cache.
 _WORD = np.dtype("<u8")
 _SLACK = 16  # `update_into` wants room for one block more than it writes.
@@ -88,31 +88,37 @@ class _Streams:
 class _Hash:
     """H(i, x) = π(π(x) ⊕ i) ⊕ π(x), with π as AES under a public key (Guo, Katz, Wang and Yu 2020).
 
-    Each 128 bits of each transfer's pad have a tweak i that is used for nothing else.
+    Each batch has a key of its own, since one guess at π can be tested against every pad made under that key.
+    In a batch, block j of all the pads has the tweak (2j, 2j + 1), as two words. None is used twice.
     """
 
     def __init__(self, key: bytes) -> None:
-        # glibc returns freed arrays to the system until it has once freed a larger one. Without this line,
-        # faulting their pages in again takes three times as long as the transfers do.
-        np.empty(30 << 20, np.uint8)
-        self._cipher = _aes(key, counter=False)
-        self._used = 0
+        self._keys = _aes(key, counter=True)
 
     def fill(self, inputs: Sequence[Words], pads: Sequence[Words]) -> None:
         """A transfer's two pads take the same tweaks, since the chooser must reach either."""
         words, count = pads[0].shape
-        start, self._used = self._used, self._used + (words + words % 2) * count
-        tweaks = np.arange(start, self._used, dtype=_WORD).reshape(-1, count, 2)
+        cipher = _aes(self._keys.update(bytes(16)), counter=False)
+        tweaks = np.arange((words + words % 2) * count, dtype=_WORD).reshape(-1, count, 2)
         for x, pad in zip(inputs, pads, strict=True):
-            once = self._permuted(x)
-            twice = self._permuted(once ^ tweaks)
+            once = _permuted(cipher, x)
+            twice = _permuted(cipher, once ^ tweaks)
             np.bitwise_xor(twice[:, :, 0], once[:, 0], out=pad[0::2])
             np.bitwise_xor(twice[: words // 2, :, 1], once[:, 1], out=pad[1::2])
 
-    def _permuted(self, blocks: Words) -> Words:
-        result = np.empty(blocks.nbytes + _SLACK, np.uint8)
-        self._cipher.update_into(blocks.reshape(-1).view(np.uint8).data, result.data)
-        return result[:-_SLACK].view(_WORD).reshape(blocks.shape)
+
+def keep_freed_memory() -> None:
+    """glibc returns freed arrays to the system until it has once freed a larger one.
+
+    Faulting their pages in again would take three times as long as the transfers do.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
+def _permuted(cipher: Any, blocks: Words) -> Words:
+    result = np.empty(blocks.nbytes + _SLACK, np.uint8)
+    cipher.update_into(blocks.reshape(-1).view(np.uint8).data, result.data)
+    return result[:-_SLACK].view(_WORD).reshape(blocks.shape)
 
 
 def _aes(key: bytes, *, counter: bool) -> Any:

@@ -12,24 +12,21 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import Integers, Real, decimals, exact, whole
 from mpc.opaque import Opaque, refusal
+from mpc.recipe import Recipe
 from mpc.side import Fingerprint
 
 # A product may be this many times as long as its longest input, and this many bits more. Only an
 # iteration gets further, and each of its steps would be slower than the last.
 GROWTH_FACTOR, GROWTH_BITS = 4, 512
 _WORD_BOUND = 1 << words.WORD - 1
-
-
-class Recipe(NamedTuple):
-    compute: Callable[..., Any]  # From the operands' pieces to the result's, in any ring.
-    operands: Sequence["Share"]
 
 
 @dataclass(eq=False, repr=False)
@@ -45,7 +42,7 @@ class Share(Opaque):
     high: int
     piece_bound: int  # No entry of either half is greater in absolute value.
     digits: int = 0
-    is_bit: bool = False
+    is_bit: bool = False  # Whether `reveal` gives bools.
     origin: str = ""  # A digest of the public steps that led here. Halves of different secrets differ in it.
     ring: int = 0  # If not 0, the halves add up modulo 2**ring.
     owner: int | None = None  # If a party, its half is the secret itself, and the other's is 0.
@@ -76,6 +73,11 @@ class Share(Opaque):
     def bound(self) -> int:
         """On the secret's absolute value, times 10**digits."""
         return max(-self.low, self.high)
+
+    @property
+    def limits(self) -> tuple[Fraction, Fraction]:
+        """The public range, in the secret's own units."""
+        return Fraction(self.low, 10**self.digits), Fraction(self.high, 10**self.digits)
 
     @property
     def span(self) -> int:
@@ -117,8 +119,8 @@ class Share(Opaque):
         """The same secret, which the caller knows to be in [low, high]. If it is not, results are wrong."""
         x = self.expanded()
         least, most = (exact(end, "a limit") * 10**x.digits for end in (low, high))
-        if math.ceil(least) > math.floor(most):
-            raise ValueError(f"no number of {x.digits} digits lies within these limits")
+        if max(math.ceil(least), x.low) > min(math.floor(most), x.high):
+            raise ValueError("no value of the share's public range lies within these limits")
         same = _linear(np.asarray, [x], math.ceil(least), math.floor(most), x.piece_bound, x.digits)
         return replace(same, is_bit=x.is_bit, origin=x.origin, grown_from=0)
 
@@ -127,6 +129,8 @@ class Share(Opaque):
         x = self.expanded()
         if digits == x.digits:
             return x
+        if digits < x.digits:
+            raise ValueError("dropping digits takes messages: use truncate(party, x, digits=...)")
         s = 10 ** (digits - x.digits)
         scaled = _linear(
             np.multiply, [x, Share.public(0, s)], x.low * s, x.high * s, x.piece_bound * s, digits
@@ -161,8 +165,12 @@ class Share(Opaque):
     def ravel(self) -> "Share":
         return self.reshape(self.size)
 
-    def transpose(self, axes: Sequence[int] | None = None) -> "Share":
-        order = None if axes is None else tuple(map(operator.index, axes))
+    flatten = ravel
+
+    def transpose(self, *axes: Any) -> "Share":
+        order = (
+            np.empty(range(self.ndim)).transpose(*axes).shape
+        )  # Axis i has length i, so it tells its place.
         return self.moved(lambda piece: piece.transpose(order), "transpose", order)
 
     T = property(transpose)
@@ -240,7 +248,8 @@ class Share(Opaque):
         if name in ("hstack", "vstack", "column_stack") and not options:
             return _joined(lambda *pieces: function(pieces), arguments[0], name)
         if name in ("sum", "cumsum", "reshape", "ravel", "transpose"):
-            return getattr(self, name)(*arguments[1:], **options)
+            named = [options.pop(key) for key in ("shape", "axes") if key in options]
+            return getattr(self, name)(*arguments[1:], *named, **options)
         if name in ("shape", "ndim", "size"):
             return function(np.broadcast_to(0, self.shape), *arguments[1:], **options)
         raise refusal(name)
@@ -251,7 +260,10 @@ class Share(Opaque):
 
 def concatenate(shares: Iterable[object], axis: int | None = 0) -> Share:
     """As numpy's, without a message. Public arrays may be among the shares."""
-    return _joined(lambda *pieces: np.concatenate(pieces, axis), shares, "concatenate", _spell(axis))
+    parts = aligned(shares)
+    if axis is not None and not all(x.ndim for x in parts):
+        raise ValueError("single numbers have no axis to join along: use stack")
+    return _joined(lambda *pieces: np.concatenate(pieces, axis), parts, "concatenate", _spell(axis))
 
 
 def stack(shares: Iterable[object], axis: int = 0) -> Share:
@@ -270,6 +282,10 @@ def aligned(values: Iterable[object]) -> list[Share]:
         x.check_held_by(first.index)
     digits = max(x.digits for x in shares)
     return [x.with_digits(digits) for x in shares]
+
+
+def joint_form(shares: Iterable[Share]) -> Fingerprint:
+    return Fingerprint(_digest(*(x.form for x in shares)))
 
 
 def product_range(x: Share, y: Share, terms: int = 1) -> tuple[int, int]:
@@ -319,7 +335,7 @@ def _linear(
     piece = words.cast(compute(*(words.cast(x.piece, width) for x in operands)), width)
     if ring > words.WORD:
         piece = words.cast(piece & (1 << ring) - 1, ring)
-    owners = {x.owner for x in operands}
+    owners, outgrown = {x.owner for x in operands}, 0 < ring < words.width_for((high - low).bit_length())
     return Share(
         operands[0].index,
         piece,
@@ -332,7 +348,7 @@ def _linear(
         ring=ring,
         owner=owners.pop() if len(owners) == 1 else None,
         grown_from=max(x.input_bits for x in operands),
-        recipe=Recipe(compute, operands) if 0 < ring < words.width_for((high - low).bit_length()) else None,
+        recipe=Recipe(compute, [x.recipe or x for x in operands]) if outgrown else None,
     )
 
 

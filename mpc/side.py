@@ -19,7 +19,10 @@ T = TypeVar("T")
 
 
 class Fingerprint(str):
-    """Stands for a share in `Side.agree`. No error shows it: a private number may have gone into it."""
+    """Stands for a share in `agree`. No error shows it, since a private number may have gone into it.
+
+    That does not protect such a number: the partner gets this digest, and can test guesses against it.
+    """
 
 
 class Side:

@@ -1,8 +1,9 @@
 """Random oblivious transfers between the parties, in both directions, and their seeding on Paillier.
 
 Seeding takes place once a connection. The first party encrypts its 128 secret bits sᵢ. The second answers
-each with kᵢ⁰ + sᵢ·(kᵢ¹ − kᵢ⁰ + 2**128). That is the key which sᵢ names, with sᵢ itself as a top bit, so it
-needs no mask. It seeds the transfers in which the second party chooses, and 128 of those seed the others.
+each with kᵢ⁰ + sᵢ·(kᵢ¹ − kᵢ⁰ + 2**128). That is the key which sᵢ names, with sᵢ itself as a top bit. It is
+exactly what the first party is to learn, so the answer is re-randomized and takes no mask. Those keys seed
+the transfers in which the second party chooses, and 128 of those seed the other direction.
 """
 
 import hashlib
@@ -13,7 +14,7 @@ import gmpy2
 import numpy as np
 
 from mpc import work
-from mpc.extension import BATCH, SEEDS, Bits, Chooser, Offerer, Words, message_bytes
+from mpc.extension import BATCH, SEEDS, Bits, Chooser, Offerer, Words, keep_freed_memory, message_bytes
 from mpc.packed import messages
 from mpc.paillier.keyspec import KeySpec
 from mpc.party import Party
@@ -47,6 +48,7 @@ def transfer_bytes(count: int) -> int:
 def seed(party: Party) -> None:
     """Part of a call. It does nothing if the transfers are seeded already."""
     if party.extension is None:
+        keep_freed_memory()
         party.extension = _seed_as_second(party) if party.index else _seed_as_first(party)
 
 

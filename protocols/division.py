@@ -70,7 +70,7 @@ def sqrt(party: Party, x: Share, *, digits: int, using: str | None = None) -> Sh
 
         def rise(root: Integers, i: int) -> Integers:
             """scale·((root + 2ⁱ)² − root²)"""
-            return np.asarray(((root << i + 1) + ring.public(1 << 2 * i)) * words.cast(scale, width))
+            return np.asarray(((root << (i + 1)) + ring.public(1 << 2 * i)) * words.cast(scale, width))
 
         own = _search(ring, pieces(party, x, bits, using).ravel(), lengths, rise)
         return ring.share(own.reshape(x.shape), low, high, digits, x)

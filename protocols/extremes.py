@@ -26,7 +26,7 @@ def maximum(
 ) -> Share:
     """Along an axis, or else entry by entry against `other`."""
     if other is not None:
-        return clip(party, operands(party, x, other)[0], other, None, using=using)
+        return clip(party, _beside(party, x, other), other, None, using=using)
     return _winner(party, "maximum", *along(party, x, axis), using, place=False)
 
 
@@ -35,7 +35,7 @@ def minimum(
 ) -> Share:
     """Along an axis, or else entry by entry against `other`."""
     if other is not None:
-        return clip(party, operands(party, x, other)[0], None, other, using=using)
+        return clip(party, _beside(party, x, other), None, other, using=using)
     return _winner(party, "minimum", *along(party, x, axis), using, place=False, least=True)
 
 
@@ -63,6 +63,15 @@ def plan(rows: int, length: int, bits: int, *, place: bool) -> Plan:
         steps += [Comparisons(rows * matches, bits), gates(rows * matches, 1 + place, words.width_for(bits))]
         length -= matches
     return steps
+
+
+def _beside(party: Party, value: object, other: object) -> Share:
+    x, _ = operands(party, value, other)
+    if isinstance(other, int | np.integer) and -x.ndim <= other < x.ndim:
+        raise TypeError(
+            f"{other} could be an axis or a limit: write axis={other}, or use clip(party, x, low, high)"
+        )
+    return x
 
 
 def _winner(

@@ -8,6 +8,7 @@ Cost:    no big-integer work.
 
 import math
 import sys
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, overload
 
@@ -61,19 +62,25 @@ def share(
     return (of(0), of(1)) if owner is None else of(owner)
 
 
-def reveal(party: Party, shared: Share, *, exact: bool = False, to: int | None = None) -> Any:
+def reveal(
+    party: Party, shared: Share, *, exact: bool = False, to: int | None = None, using: str | None = None
+) -> Any:
     """A bool, an int, or an array of either. With digits, the nearest floats, or Fractions if `exact`.
 
-    With `to`, only that party learns it, and the other gets None.
+    With `to`, only that party learns it, and the other gets None. `using` matters only if it must widen.
     """
     to = None if to is None else whole(to, "to", 0, 1)
     if isinstance(shared, SharedTable):
         shared.check_held_by(party.index)
         return shared.open(party, to)
     x = checked(party, shared)
+    if (
+        to is not None and x.digits and not exact
+    ):  # An error on one side alone would tell the other of the value.
+        _check_floats(x.limits)
     with party.call("reveal", share=x.form, to=to):
         bits = x.span.bit_length()
-        own = pieces(party, x, bits).ravel() - words.cast(x.low * party.index, words.width_for(bits))
+        own = pieces(party, x, bits, using).ravel() - words.cast(x.low * party.index, words.width_for(bits))
         sums = messages.open_runs(party, [(own, bits)], to)
     if not sums:
         return None
@@ -88,9 +95,14 @@ def _decimals(values: Integers, x: Share, exact: bool) -> Any:
     if not exact and max(x.bound, scale) < 1 << 53:  # Both are floats exactly, so this rounds only once.
         return values / scale
     fractions = [Fraction(value, scale) for value in values.tolist()]
-    if not exact and any(abs(value) > sys.float_info.max for value in fractions):
-        raise OverflowError("the result is too large for a float: reveal it with exact=True")
+    if not exact:
+        _check_floats(fractions)
     return np.array(fractions, object if exact else float)
+
+
+def _check_floats(values: Iterable[Fraction]) -> None:
+    if any(abs(value) > sys.float_info.max for value in values):
+        raise OverflowError("the result may be too large for a float: reveal it with exact=True")
 
 
 def _heard_shape(party: Party) -> tuple[int, ...]:

@@ -35,7 +35,7 @@ class Layer(NamedTuple):
         return periods * self.bit + min(max(rest - self.wanted, 0), self.bit)
 
     def places(self) -> NDArray[np.intp]:
-        return np.flatnonzero(np.arange(self.end) & self.bit == self.wanted)
+        return np.flatnonzero((np.arange(self.end) & self.bit) == self.wanted)
 
 
 def sort(party: Party, x: Share, *, axis: Axis = -1, using: str | None = None) -> Share:

@@ -24,6 +24,7 @@ ORDER = [
     "mpc.workers",
     "mpc.packed",
     "mpc.opaque",
+    "mpc.recipe",
     "mpc.share",
     "mpc.ciphertexts",
     "mpc.weights",

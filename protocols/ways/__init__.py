@@ -13,6 +13,8 @@ import numpy as np
 from mpc import KeySpec, Party, Share, work
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import Integers
+from mpc.recipe import follow
+from mpc.share import joint_form
 from mpc.transfers import seeding_work
 from protocols.ways.paillier import Paillier
 from protocols.ways.ring import Ring, numbers, split
@@ -63,6 +65,8 @@ def computing(
 
 
 def checked(party: Party, shared: object) -> Share:
+    if not isinstance(party, Party):
+        raise TypeError("a call's first argument is the party")
     if not isinstance(shared, Share):
         hint = "join them with stack or concatenate" if isinstance(shared, list | tuple) else None
         raise TypeError(
@@ -87,35 +91,20 @@ def pieces(party: Party, x: Share, bits: int, using: str | None = None) -> Integ
     width = words.width_for(bits)
     if not 0 < x.ring < width:
         return words.cast(x.piece, width)
-    made = _in_order(x, width)
-    narrow = [part for part in made if 0 < part.ring < width and part.recipe is None]
-    found = dict(zip(map(id, narrow), _widened(party, x, narrow, width, using), strict=True))
-    for part in made:
-        if part.recipe and part.ring < width:
-            found[id(part)] = part.recipe.compute(*(found[id(each)] for each in part.recipe.operands))
-        found[id(part)] = words.cast(found.get(id(part), part.piece), width)
-    return found[id(x)]
+    inputs, steps = x.recipe.flat() if x.recipe else ([x], [])
+    narrow = [part for part in inputs if 0 < part.ring < width]
+    widened = iter(_widened(party, narrow, width, using))
+    own = [next(widened) if 0 < part.ring < width else words.cast(part.piece, width) for part in inputs]
+    return words.cast(
+        follow(own, steps, lambda compute, operands: words.cast(compute(*operands), width)), width
+    )
 
 
-def _in_order(x: Share, width: int) -> list[Share]:
-    """x and the shares that it must be made from again, each after its operands. A long sum has many."""
-    done: dict[int, Share] = {}
-    waiting = [x]
-    while waiting:
-        part = waiting[-1]
-        needed = part.recipe.operands if part.recipe and part.ring < width else ()
-        if missing := [each for each in needed if id(each) not in done]:
-            waiting += missing
-        else:
-            done[id(waiting.pop())] = part
-    return list(done.values())
-
-
-def _widened(party: Party, whole: Share, parts: list[Share], width: int, using: str | None) -> list[Integers]:
+def _widened(party: Party, parts: list[Share], width: int, using: str | None) -> list[Integers]:
     """x − low = low₁ + low₂ − 2**k·c over the integers, so only the carry c needs new pieces."""
     sizes = [x.span.bit_length() for x in parts]
     plan = [numbers(sum(x.size for x in parts), width)]
-    with computing(party, "widening", plan, width, using, x=whole.form) as ring:
+    with computing(party, "widening", plan, width, using, operands=joint_form(parts)) as ring:
         cut = [
             split(words.cast(x.piece.ravel(), width) - ring.public(x.low), bits)
             for x, bits in zip(parts, sizes, strict=True)

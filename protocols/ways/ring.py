@@ -132,7 +132,7 @@ class Ring:
         else:
             low, upper = (words.cast(part, self.width) for part in split(x, factor.bits))
             own = low - (upper << factor.bits)
-            terms = [Term(low, rows), Term(upper, (2 * upper - 1 << factor.bits)[:, :, None] * rows)]
+            terms = [Term(low, rows), Term(upper, ((2 * upper - 1) << factor.bits)[:, :, None] * rows)]
         alone: Integers = (own[:, :, None] * rows).sum(1)
         step = factor.products((*x.shape[:2], rows.shape[2]), y_owner, self.width)
         return alone + self.way.products(self.party, step, terms) if step.choosers else alone
@@ -144,4 +144,4 @@ class Ring:
 
 def split(x: Integers, bits: int) -> tuple[Integers, Bits]:
     """The pieces' lowest `bits` bits, and the bit above them."""
-    return x & (1 << bits) - 1, (x >> bits & 1).astype(np.uint8)
+    return x & ((1 << bits) - 1), ((x >> bits) & 1).astype(np.uint8)

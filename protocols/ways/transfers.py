@@ -44,23 +44,20 @@ class Transfers:
         planes = words.bit_planes(values, 4 * digits).reshape(digits, 4, count).swapaxes(0, 1)
         own = (planes * _PLACES).sum(0, np.uint8)
 
-        # The second party chooses by its digits' bits. Both choose at random for each join.
-        a, looked_up = random_bits(digits - 1, count), planes.size
+        # Both parties choose at random for each join, and the second then by its digits' bits.
+        a = random_bits(digits - 1, count)
         choices = np.concatenate([a.ravel(), planes.ravel()]) if party.index else a.ravel()
-        pads = transfer(party, choices, a.size + (0 if party.index else looked_up), words=1)
-        chosen, zeros, ones = (pad[0, : a.size].astype(np.uint8).reshape(a.shape) & 3 for pad in pads)
-        b: NDArray[Any] = zeros ^ ones
-        # a times the partner's b is the XOR of `chosen` and the partner's `zeros`.
-        c = a * b ^ chosen ^ zeros
+        chosen, zeros, ones = transfer(party, choices, a.size + (0 if party.index else planes.size), words=1)
+        b, c = _triples(a, chosen[0, : a.size], zeros[0, : a.size], ones[0, : a.size])
 
         if party.index:
-            halves = _look_up(party, own, pads[0][0, a.size :])
+            halves = _look_up(party, own, chosen[0, a.size :])
         else:
-            halves = _offer_tables(party, own, pads[1][0, a.size :], pads[2][0, a.size :])
+            halves = _offer_tables(party, own, zeros[0, a.size :], ones[0, a.size :])
         while joins := len(halves) // 2:
             low, high = halves[0 : 2 * joins : 2], halves[1 : 2 * joins : 2]
             # greater = high.greater ⊕ high.equal·low.greater, and equal = high.equal·low.equal.
-            joined = high & 1 ^ _and(party, high >> 1, low, a[:joins], b[:joins], c[:joins])
+            joined = (high & 1) ^ _and(party, high >> 1, low, a[:joins], b[:joins], c[:joins])
             halves, a, b, c = np.concatenate([joined, halves[2 * joins :]]), a[joins:], b[joins:], c[joins:]
         result: Bits = halves[0] & 1
         return result
@@ -78,10 +75,10 @@ class Transfers:
             words.bit_planes(term.factors, n) for term, n in zip(terms, step.bits, strict=True) if chooses
         ]
         choices = np.concatenate(planes) if chooses else np.zeros(0, np.uint8)
-        pads = transfer(party, choices.ravel(), offers * shape[1] * shape[2], row * width // WORD)
+        chosen, *offered = transfer(party, choices.ravel(), offers * shape[1] * shape[2], row * width // WORD)
         halves = words.cast(np.zeros((row, sums * length), np.int64), width)
         if offers:
-            zeros, ones = (_numbers(pad, shape, width) for pad in pads[1:])
+            zeros, ones = (_numbers(pad, shape, width) for pad in offered)
             halves -= zeros.sum(1)
             corrections, start = zeros - ones, 0
             for term, bits in zip(terms, step.bits, strict=True):
@@ -93,7 +90,7 @@ class Transfers:
             corrections = words.from_octets(
                 _receive(party, (row * choices.size, width // 8), np.uint8), width
             )
-            halves += (corrections.reshape(shape) * choices).sum(1) + _numbers(pads[0], shape, width).sum(1)
+            halves += (corrections.reshape(shape) * choices).sum(1) + _numbers(chosen, shape, width).sum(1)
         result: Integers = halves.reshape(row, sums, length).sum(2).T
         return result
 
@@ -111,27 +108,38 @@ def _offer_tables(party: Party, own: Bits, zeros: Words, ones: Words) -> Bits:
     They are the pads that the entry's digit would choose, so the partner can read one entry alone.
     """
     pad0, pad1 = (pad.astype(np.uint32).reshape(4, *own.shape) for pad in (zeros, ones))
-    pads = np.bitwise_xor.reduce(pad0 ^ (pad0 ^ pad1) & _ENTRIES_WITH_BIT)
-    at_own = np.uint32(1) << 2 * own
-    tables = (at_own - 1) & _EVERY_ENTRY | at_own << 1
+    pads = np.bitwise_xor.reduce((pad0 & ~_ENTRIES_WITH_BIT) | (pad1 & _ENTRIES_WITH_BIT))
+    at_own = np.uint32(1) << (2 * own)
+    tables = ((at_own - 1) & _EVERY_ENTRY) | (at_own << 1)
     halves = random_bits(*own.shape, each=2)
-    party.channel.send((tables ^ halves * _EVERY_ENTRY ^ pads).astype("<u4", copy=False).data)
+    party.channel.send((tables ^ (halves * _EVERY_ENTRY) ^ pads).astype("<u4", copy=False).data)
     return halves
 
 
 def _look_up(party: Party, own: Bits, chosen: Words) -> Bits:
     pads = np.bitwise_xor.reduce(chosen.astype(np.uint32).reshape(4, *own.shape))
-    entries: Bits = ((_receive(party, own.shape, "<u4") ^ pads) >> 2 * own).astype(np.uint8) & 3
+    entries: Bits = ((_receive(party, own.shape, "<u4") ^ pads) >> (2 * own)).astype(np.uint8) & 3
     return entries
 
 
-def _and(party: Party, bit: NDArray[Any], pair: Bits, a: Bits, b: Bits, c: NDArray[Any]) -> Bits:
-    """Halves of a bit times a pair of bits, by Beaver's method. a and b are random, and c is a·b."""
-    masked = (bit ^ a) << 2 | pair ^ b
+def _triples(a: Bits, *pads: Words) -> tuple[Bits, Bits]:
+    """Halves of b and c for Beaver triples: a is a random bit, b a random pair of bits, and c = a·b.
+
+    This party's b is the difference of the pads that it offered. So its a times the partner's b is the pad
+    that it chose, XOR the partner's pad for 0.
+    """
+    chosen, zeros, ones = (pad.astype(np.uint8).reshape(a.shape) & np.uint8(3) for pad in pads)
+    b = zeros ^ ones
+    return b, (a * b) ^ chosen ^ zeros
+
+
+def _and(party: Party, bit: NDArray[Any], pair: Bits, a: Bits, b: Bits, c: Bits) -> Bits:
+    """Halves of a bit times a pair of bits, by Beaver's method: open d = bit ⊕ a and e = pair ⊕ b."""
+    masked = ((bit ^ a) << 2) | (pair ^ b)
     party.channel.send(masked.data)
     opened = masked ^ _receive(party, masked.shape, np.uint8)
     d, e = opened >> 2, opened & 3
-    halves: Bits = c ^ d * b ^ (a ^ d if party.index else a) * e
+    halves: Bits = c ^ (d * b) ^ (a * e) ^ (d * e * np.uint8(party.index))
     return halves
 
 

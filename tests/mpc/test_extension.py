@@ -39,11 +39,13 @@ def test_pads_are_the_tweakable_hash_of_the_transposed_streams():
         return Cipher(algorithms.AES(key), mode).encryptor().update(data)
 
     def permuted(number):
-        return int.from_bytes(aes(HASH_KEY, modes.ECB(), number.to_bytes(16, "little")), "little")
+        key = aes(HASH_KEY, modes.CTR(bytes(16)), bytes(32))[start // 8 :][:16]
+        return int.from_bytes(aes(key, modes.ECB(), number.to_bytes(16, "little")), "little")
 
     streams = [int.from_bytes(aes(key, modes.CTR(bytes(16)), bytes(32)), "little") for key in KEYS[0]]
-    both, tweaks = sides(), iter(range(0, 10**6, 2))
+    both = sides()
     for start in (0, 128):
+        tweaks = iter(range(0, 512, 2))
         _, chosen, _, _ = run(*both, RANDOM.integers(0, 2, 128, np.uint8), 4)
         for low, high in (chosen[:2], chosen[2:]):
             for j in range(128):

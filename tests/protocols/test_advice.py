@@ -71,6 +71,11 @@ REFUSALS = [
     (lambda party, x: p.share(party, None, bits=1), TypeError, "owner="),
     (lambda party, x: p.share(party, 1, bits=1, owner=1 - party.index), ValueError, "passes None"),
     (lambda party, x: x.within(2, 1), ValueError, "limits"),
+    (lambda party, x: x.within(100, 500), ValueError, "limits"),
+    (lambda party, x: p.maximum(party, x, 0), TypeError, "axis=0"),
+    (lambda party, x: p.concatenate([x[0], x[1]]), ValueError, "stack"),
+    (lambda party, x: p.less_than(x, x, 1), TypeError, "party"),
+    (lambda party, x: p.reveal(party, x * 10**400 * 0.5, to=0), OverflowError, "exact"),
 ]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import protocols as p
-from mpc import Share
+from mpc import Disagreement, Share
 from protocols.ways import steps
 
 SHAPES = [(), (0,), (1,), (5,), (2, 3), (2, 0)]
@@ -168,6 +168,7 @@ def without_messages(d):
             lambda a, b: np.concatenate([a, b, a], axis=1),
             lambda a, b: np.stack([b, a], -1).reshape(-1, 4).T,
             lambda a, b: (a - b) @ m,
+            lambda a, b: np.reshape(a - b, (1, 3, 2)).transpose(2, 0, -2),
             lambda a, b: np.cumsum(np.hstack([a, b]), axis=1),
             lambda a, b: m @ (b + a)[::-1],
             lambda a, b: np.sum(-a * m.T, axis=0) + 1,
@@ -278,11 +279,36 @@ def test_a_long_sum_that_outgrows_its_ring(pair):
         bits, index = p.greater(party, own, bits=1) * 2**61, [0]
         total = sum([bits[i % 2] for i in range(3000)]) + (bits * 4)[index]
         index[0] = 1
-        return p.reveal(party, total).tolist(), bits * 8
+        return p.reveal(party, total).tolist(), total
 
     (total, first), (_, second) = pair(job, [1, 0], [0, 0])
     assert total == [1504 * 2**61]
-    assert pair(lambda party, x: p.reveal(party, x).tolist(), first, second)[0] == [2**64, 0]
+    assert pair(lambda party, x: p.reveal(party, x).tolist(), first, second)[0] == total
+
+
+def test_a_long_sum_keeps_its_inputs_and_not_its_steps():
+    x = total = Share(0, np.zeros(10_000, np.int64), 0, 2**62, 2**64, ring=64)
+    for _ in range(200):
+        total = total + x
+    assert len(pickle.dumps(total)) < 4 * x.piece.nbytes
+
+
+def test_parties_that_would_widen_other_operands_stop(pair):
+    def job(party, own):
+        bits = p.greater(party, own, bits=1)
+        first = bits[:]
+        p.reveal(party, first * 2**70 + (first if party.index else bits[:]) * 2**70)
+
+    with pytest.raises(Disagreement):
+        pair(job, [1, 0], [0, 0])
+
+
+def test_paillier_can_be_forced_to_the_end(pair):
+    def job(party, own):
+        product = p.multiply(party, *p.share(party, [own] * 500, bits=31), using="paillier")
+        return p.reveal(party, product * 1000, using="paillier")[0], party.extension
+
+    assert pair(job, 3, 5) == ((15_000, None),) * 2
 
 
 def test_one_party_gives_and_one_party_learns(pair):
