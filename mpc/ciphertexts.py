@@ -3,8 +3,8 @@
 One party `encrypt`s an array under its key. The other computes on the `Ciphertexts`, with numbers of its own.
 `to_share` is the only way back: it masks and re-randomizes each result, which leaves each party with a half.
 
-All that the computing party brings in is private. The key's owner learns only the keywords of `to_share`,
-which both give, and so nothing of the steps that led there.
+The numbers, codes and indices that the computing party brings in are private. Their shapes and keywords are
+public: the result's range follows from those, and `to_share` stops the run if it is not the one described.
 """
 
 import math
@@ -102,6 +102,12 @@ class Ciphertexts:
         return replace(self, numbers=self.numbers.reshape(*shape))
 
     def __getitem__(self, key: Any) -> "Ciphertexts":
+        """Which entries are taken stays private. How many is public, so a mask is refused."""
+        if any(np.asarray(part).dtype == bool for part in (key if isinstance(key, tuple) else [key])):
+            raise TypeError(
+                "a mask would let the number of chosen entries show: to add up the chosen, use "
+                ".dot(chosen, bits=1), and to make the others 0, use .times(chosen, bits=1)"
+            )
         return replace(self, numbers=self.numbers[key])
 
     def __len__(self) -> int:
@@ -202,8 +208,7 @@ def to_share(
 ) -> Share:
     """A share of the plaintexts. One party gives its `result`, and the key's owner gives None.
 
-    The keywords describe the result. They are given and not derived, since a bound that followed from the
-    steps could show them: the sum of `ciphertexts[chosen]` has a bound that counts the chosen.
+    The keywords describe the result. Both parties give them, as the key's owner does not follow the steps.
     """
     shape = tuple(whole(n, "shape", 0, MAX_ENTRIES) for n in (shape if np.iterable(shape) else [shape]))
     count, (_, low, high) = _check_count(shape), encode_bits(0, "result", bits, signed, digits)

@@ -33,6 +33,7 @@ STEPS = {
     "sum of an axis": (lambda c: c.sum(-1), X.sum(-1)),
     "sum of nothing": (lambda c: c[:0].sum(0), [0, 0, 0]),
     "sum_by": (lambda c: c.sum_by([2, 2], size=3), [[0, 0, 0], [0, 0, 0], X.sum(0)]),
+    "new axis": (lambda c: c[..., None, 1:], X[..., None, 1:]),
     "shuffle": (lambda c: c.reshape(-1)[[5, 0, 0]], X.ravel()[[5, 0, 0]]),
 }
 
@@ -79,7 +80,7 @@ def test_the_owner_sees_fresh_masks_and_nothing_of_the_steps(pair, monkeypatch):
         n = party.key.public.n
         return views, len({party.key.public.load(reply)[0] % n for reply in seen})
 
-    (views, randomizers), _ = pair(job, [None] * 40, [np.arange(20) < k for k in [1, 20] * 20])
+    (views, randomizers), _ = pair(job, [None] * 40, [np.arange(20) % k for k in [1, 20] * 20])
     assert all(view[:3] == views[0][:3] for view in views)
     assert randomizers == len({view[3] for view in views}) == 40  # Two masks are equal with chance 1e-12.
     assert max(view[3] for view in views).bit_length() >= 9 + 41  # So likely is a false alarm here.
@@ -109,6 +110,8 @@ MISTAKES = [
     (lambda p, c: Y - c, TypeError, r"\.plus"),
     (lambda p, c: np.concatenate([c, c]), TypeError, "their own methods"),
     (lambda p, c: pickle.dumps(c), TypeError, "cannot leave their job"),
+    (lambda p, c: c[X > 0], TypeError, "number of chosen"),
+    (lambda p, c: c[:, [True, False, True]], TypeError, "number of chosen"),
     (lambda p, c: bool(c), TypeError, "party.index"),
     (lambda p, c: c.times(256, bits=8), ValueError, "outside the range"),
     (lambda p, c: c.dot(Y, **SIGNED), ValueError, "do not fit"),
