@@ -18,7 +18,7 @@ from typing import Any
 from tqdm import tqdm
 
 from benchmarks import adult, report
-from benchmarks.suite import EPSILONS, LARGE
+from benchmarks.suite import EPSILONS
 from benchmarks.suite_tables import DEVELOPMENT, HELD_OUT, Problem, from_folder
 from benchmarks.synthesis import curator, makers, timing
 from release import load_spec
@@ -32,7 +32,12 @@ STYLES: dict[str, dict[str, Any]] = {
     INDEPENDENT: {"color": "#E69F00", "marker": "^"},
 }
 MEASURES = ("pairs", "triples", "Kolmogorov", "boosting")
-PARTS = ("data", "suite", "times")
+PAGES = {
+    "data": ("synthesis", "Synthetic rows"),
+    "suite": ("synthesis-suite", "Synthetic rows on varied tables"),
+    "times": ("synthesis-times", "The time to make synthetic rows"),
+}
+STEADY = 10_000  # Rows. A longer table of the suite varies little between runs, and gets one.
 Maker = Callable[[Problem, float, int], Rows]
 
 
@@ -84,7 +89,7 @@ def on_suite(page: report.Report, names: Sequence[str], epsilons: Sequence[float
     rows: list[dict[str, Any]] = []
     for name in tqdm(names, "suite", disable=None):
         problem = (DEVELOPMENT | HELD_OUT)[name]()
-        numbers = range(1 if len(problem.first) > LARGE else runs)
+        numbers = range(1 if len(problem.first) > STEADY else runs)
         for epsilon in epsilons:
             ours, alone = (
                 statistics.fmean(makers.pairs(problem, make(problem, epsilon, number)) for number in numbers)
@@ -98,7 +103,7 @@ def on_suite(page: report.Report, names: Sequence[str], epsilons: Sequence[float
             }
             rows.append(about | {"pairs": ours, "independent": alone, "ratio": round(ours / alone, 2)})
     conditions = "Each point is one table at one ε, simulated. Left of the line, synthetic rows are closer."
-    with page.plot("suite", "Distance on pairs, beside independent noisy columns", conditions) as (axes,):
+    with page.plot("pairs", "Distance on pairs, beside independent noisy columns", conditions) as (axes,):
         axes.figure.figure.set_size_inches(7, 6)
         for epsilon in epsilons:
             axes.plot(
@@ -145,10 +150,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = report.parser(__doc__)
     parser.prog = "python -m benchmarks.synthesis"
     adult.add_data_arguments(parser)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="leave out the other parts")
+    parser.add_argument("--only", nargs="+", choices=PAGES, default=PAGES, help="write only these pages")
     parser.add_argument("--epsilon", nargs="+", type=float, help=f"default: {EPSILONS}, or 1 with --quick")
     parser.add_argument("--runs", type=int, help="for each mean (default: 5, or 1 with --quick)")
-    parser.add_argument("--suite-runs", type=int, help="the same, on the suite's tables (default: --runs)")
     parser.add_argument(
         "--rows", type=int, nargs="+", default=[], help="also time the rows repeated to these"
     )
@@ -157,10 +161,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     args = parser.parse_args(argv)
     runs = args.runs if args.runs is not None else 1 if args.quick else 5
-    suite_runs = runs if args.suite_runs is None else args.suite_runs
     epsilons = args.epsilon or ([1.0] if args.quick else EPSILONS)
-    if min(runs, suite_runs, *epsilons, *args.rows) <= 0:
-        parser.error("--runs, --suite-runs, --epsilon and --rows must be above 0")
+    if min(runs, *epsilons, *args.rows) <= 0:
+        parser.error("--runs, --epsilon and --rows must be above 0")
     if args.aim and not args.aim.is_file():
         parser.error(f"--aim needs the Python of an environment with dpmm, and there is no {args.aim}")
     if args.aim:
@@ -168,13 +171,25 @@ def main(argv: Sequence[str] | None = None) -> None:
             curator.run(args.aim, from_folder(adult.data_folder(args)), epsilon, args.out)
         print(f"AIM's scores are in {args.out / curator.FILE}. Run again without --aim for the page.")
         return
-    page = report.Report(args.out, "synthesis", "Synthetic rows", quick=args.quick)
+
+    def page(part: str) -> report.Report:
+        return report.Report(args.out, *PAGES[part], quick=args.quick, command=f"synthesis --only {part}")
+
     if "data" in args.only:
-        on_data(page, adult.data_name(args), from_folder(adult.data_folder(args)), epsilons, runs, args.out)
+        on_data(
+            page("data"),
+            adult.data_name(args),
+            from_folder(adult.data_folder(args)),
+            epsilons,
+            runs,
+            args.out,
+        )
     if "suite" in args.only:
-        on_suite(page, ["spam", "small"] if args.quick else [*DEVELOPMENT, *HELD_OUT], epsilons, suite_runs)
+        on_suite(
+            page("suite"), ["spam", "small"] if args.quick else [*DEVELOPMENT, *HELD_OUT], epsilons, runs
+        )
     if "times" in args.only:
-        times(page, adult.data_name(args), adult.data_folder(args), runs, args.rows, args.quick)
+        times(page("times"), adult.data_name(args), adult.data_folder(args), runs, args.rows, args.quick)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ from release.methods.synthetic import model
 def test_a_quick_run_beats_independent_columns_where_they_are_related(tmp_path, monkeypatch):
     monkeypatch.setattr(model, "ROWS", 2048)
     main(["--quick", "--only", "suite", "--out", str(tmp_path)])
-    spam, small = json.loads((tmp_path / "synthesis.json").read_text("utf-8"))["tables"]["Varied tables"]
+    spam, small = json.loads((tmp_path / "synthesis-suite.json").read_text("utf-8"))["tables"][
+        "Varied tables"
+    ]
     assert (spam["table"], small["held out"]) == ("spam", "yes")
     assert spam["ratio"] == pytest.approx(spam["pairs"] / spam["independent"], abs=0.006)
     assert spam["ratio"] < 0.85
