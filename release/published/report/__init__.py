@@ -78,10 +78,10 @@ def _guarantee(guarantee: Guarantee) -> Iterator[str]:
 
 
 def _budget(spec: Spec, spends: list[Spend]) -> Iterator[str]:
-    spent = sum(float(spend.epsilon) for spend in spends)
+    whole = float(spec.epsilon)  # The guarantee is for all of it, even if some was left unspent.
     has_rho = any(spend.rho for spend in spends)
     yield "<h2>The budget</h2>"
-    yield f"<p>Each step that looked at the data spent a part of ε = {float(spec.epsilon):g}."
+    yield f"<p>Each step that looked at the data spent a part of ε = {whole:g}."
     if has_rho:
         yield (
             "The steps that have a ρ add up under zero-concentrated differential privacy. They are paid for "
@@ -95,6 +95,6 @@ def _budget(spec: Spec, spends: list[Spend]) -> Iterator[str]:
         numbers = "".join(
             f'<td class="number">{text}</td>' for text in [f"{epsilon:.4g}", rho][: 1 + has_rho]
         )
-        bar = f'<div class="bar"><span class="c0" style="width:{epsilon / spent:.1%}"></span></div>'
+        bar = f'<div class="bar"><span class="c0" style="width:{epsilon / whole:.1%}"></span></div>'
         yield f"<tr><td>{escape(spend.label)}</td>{numbers}<td>{bar}</td></tr>"
-    yield f'<tr><th>In all</th><th class="number">{spent:.4g}</th>{"<th></th>" * (1 + has_rho)}</tr></table>'
+    yield f'<tr><th>In all</th><th class="number">{whole:g}</th>{"<th></th>" * (1 + has_rho)}</tr></table>'

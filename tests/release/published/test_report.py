@@ -1,9 +1,15 @@
+import builtins
 import re
+import sys
 from html.parser import HTMLParser
 from importlib.metadata import version
 from pathlib import Path
 
-from release import Release
+import pandas as pd
+import pytest
+
+from release import Release, parse_spec, simulate
+from release.methods.synthetic import model
 
 
 class Page(HTMLParser):
@@ -23,6 +29,27 @@ class Page(HTMLParser):
     @property
     def words(self):
         return " ".join(self.text.split())
+
+
+@pytest.mark.parametrize("method", ["default", "synthetic"])
+def test_no_file_depends_on_how_python_adds_floats(method, monkeypatch):
+    """The built-in sum rounds otherwise from Python 3.12 on, and both parties' files must be identical."""
+
+    def whole_sum(values, start=0, real=sum):
+        found = real(values, start)
+        assert not isinstance(found, float) or not sys._getframe(1).f_globals["__name__"].startswith(
+            "release"
+        )
+        return found
+
+    monkeypatch.setattr(builtins, "sum", whole_sum)
+    monkeypatch.setattr(model, "ROWS", 256)
+    columns = {"a": {"owner": "one", "range": [0, 9]}, "b": {"owner": "two", "values": ["p", "q"]}}
+    keys = {"parties": ["one", "two"], "id": "id", "epsilon": 30, "method": method, "join": "hidden"}
+    label = {"column": "y", "values": ["p", "q"], "owner": "one"}
+    rows = pd.DataFrame({"id": range(200), "a": [1, 8] * 100, "b": ["p", "q"] * 100, "y": ["p", "q"] * 100})
+    made = simulate(parse_spec(keys | {"class": label, "columns": columns}), rows, rows)
+    assert "In all 30" in Page(made).words
 
 
 def test_the_page_has_the_cut_the_shares_the_budget_and_the_guarantee(made_up):
