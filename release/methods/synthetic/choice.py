@@ -13,7 +13,7 @@ SURE_OF_TRIPLE = 2.5  # or this many for a triple, since few of those matter,
 WORTH = 12.0  # and above that by this many deviations of a measured count, unless the table is small.
 ERROR_A_CELL = 1.0  # A table gets one cell for each so many of those deviations in its error.
 CLASS_DETAIL = 4.0  # A table with the class gets this many times the cells.
-ROOM = 100.0  # With this many deviations' worth of people, every column is measured with the class.
+ROOM = 500.0  # With this many deviations' worth of people, every column is measured with the class.
 
 
 class Error(NamedTuple):
