@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc import BadMessage
-from mpc.work import Work
+from mpc.work import EXCHANGE, Work
 from protocols import cost
 from release.methods.cut import check_fixed_cut
 from release.methods.estimate import estimate
 from release.methods.method import Method
 from release.methods.outcome import Outcome
+from release.methods.questions import agree_on
 
 if TYPE_CHECKING:
     from mpc import KeySpec, Side
@@ -48,6 +49,7 @@ class Generalizing(Method):
             cut, settings = self.select(party, backend, table, ledger)
         with party.phase("counting"):
             epsilon = ledger.spend("counts", self.count_epsilon(ledger))
+            agree_on(party, "the cut", map(cut.edges, cut.nodes), epsilon)
             noisy = count_cells(party, backend, self.spec, table, cut, epsilon, self.noise)
         deviation = self.noise_sd(epsilon)
         with party.phase("estimating"):
@@ -98,7 +100,7 @@ class Generalizing(Method):
         )
         return {
             "selection": self.selection_work(course, key),
-            "counting": counting,
+            "counting": EXCHANGE + counting,
             "estimating": self.finishing_work(course.cells * spec.class_count, key),
         }
 

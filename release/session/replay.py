@@ -101,7 +101,7 @@ def _refusal(reports: Mapping[str, Report], spent: Mapping[str | None, float]) -
             causes.append(f"{name}'s state is that of run {report.run}")
             ways.append(f"{name} checks that --out is the same as before")
         elif report.diverged:
-            causes.append(f"a replay gave {name} another value than the first time")
+            causes.append(f"{name} came to another value than the first time, or than its partner")
         elif report.changed:
             causes += [_WHAT[subject].format(name=name) for subject in report.changed]
             ways.append(f"{name} puts back what it used then")

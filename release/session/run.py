@@ -27,6 +27,7 @@ from mpc.run.remote import greet
 from release.atomic import check_free, write_folder
 from release.errors import UserError
 from release.methods import method_of
+from release.methods.questions import ComputedDifferently
 from release.privacy.account import Account, Entry
 from release.privacy.ledger import join_share
 from release.published.release import Release
@@ -38,6 +39,11 @@ from release.session.opened import Diverged, Witness
 from release.session.replay import Report, Unfinishable, Verdict
 from release.session.state import State, StateFile, Subject
 from release.spec import Spec
+
+_REPLAY_DIFFERS = (
+    "its replay came to another value than the first time, and stopped there. Some input, or the program, "
+    "is not what it was"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +132,9 @@ class Run:
             try:
                 self.release = self._make_release(party, table, reports)
             except Diverged:
-                raise self._give_up() from None
+                raise self._give_up(_REPLAY_DIFFERS) from None
+            except ComputedDifferently as error:
+                raise self._give_up(str(error)) from None
             except TooFewInCommon as error:
                 raise self._stop(error) if self._has_seed else error from None
             self._save(self.release)
@@ -234,13 +242,12 @@ class Run:
         self.charge()
         _wait_for_partner(party)
 
-    def _give_up(self) -> UserError:
+    def _give_up(self, cause: str) -> UserError:
         """Each further replay could show one more difference, so there is none."""
         self.is_refused = True
         self._update(diverged=True)
         return self._with_cap_advice(
-            f"run {self.stored.run} cannot be finished: its replay came to another value than the first "
-            "time, and stopped there. Some input, or the program, is not what it was.\n"
+            f"run {self.stored.run} cannot be finished: {cause}.\n"
             f"Starting afresh spends the spec's whole ε again. To accept that, both add: "
             f"--abandon {self.stored.run}"
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mpc.work import TELL, Work, total
+from mpc.work import EXCHANGE, TELL, Work, total
 from protocols import cost
 from release.methods.course import Course, Look, split_in_turn
 from release.methods.cut import Cut, locate
@@ -18,6 +18,7 @@ from release.methods.generalizing import Generalizing
 from release.methods.marginal.histogram import Histogram
 from release.methods.marginal.selection import choose_cut, gather
 from release.methods.marginal.settings import Survey, looks_epsilon, rows_epsilon, shared_epsilon
+from release.methods.questions import agree_on
 from release.privacy.guarantee import Terms
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ class MarginalMethod(Generalizing):
     def selection_work(self, course: Course, key: KeySpec) -> Work:
         hidden = self.spec.join == "hidden"
         return TELL * (not hidden) + total(
-            cost.noisy_marginals(key, course.rows, **_request(self.spec, *look), present=hidden)
+            EXCHANGE + cost.noisy_marginals(key, course.rows, **_request(self.spec, *look), present=hidden)
             for look in course.looks
         )
 
@@ -89,6 +90,7 @@ def measure(
 
     One person is in one count of each histogram, and every bin is counted, empty or not.
     """
+    agree_on(party, "the bins", bins.values(), list(bins), rho)
     columns = {column.name: column for column in spec.columns}
     codes: dict[str, Any] = {
         _key(name): locate(edges, table.positions[name]).astype(np.min_scalar_type(len(edges)))

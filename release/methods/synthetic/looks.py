@@ -6,16 +6,15 @@ with the same noise. A replay checks the same against the first attempt.
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from protocols import NoisyTable, Regrouping
+from release.methods.questions import agree_on
 from release.methods.synthetic.plan import Columns, counted, held_by
 
 if TYPE_CHECKING:
@@ -116,11 +115,3 @@ class Looks:
         starts = np.array([table.start for table in tables])
         agree_on(self._party, "the tables", [starts, *(table.cells for table in tables), *more], rho)
         return tables
-
-
-def agree_on(party: Side, what: str, arrays: Iterable[NDArray[Any]], *more: object) -> None:
-    """Stop unless the partner has the same whole numbers, and `more`. All must follow from noisy counts."""
-    digest = hashlib.sha256(ascii(more).encode())
-    for array in arrays:
-        digest.update(array.size.to_bytes(8, "little") + array.astype("<i8").tobytes())
-    party.agree(f"{what} of synthetic rows", digest=digest.hexdigest())

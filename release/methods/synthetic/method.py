@@ -11,10 +11,11 @@ from protocols import cost
 from release.errors import UserError
 from release.methods.course import Course
 from release.methods.method import Method
+from release.methods.questions import agree_on
 from release.methods.synthetic import plan
 from release.methods.synthetic.choice import deviation_at
 from release.methods.synthetic.histogram import first_cells
-from release.methods.synthetic.looks import Looks, agree_on
+from release.methods.synthetic.looks import Looks
 from release.methods.synthetic.outcome import SyntheticOutcome
 from release.methods.synthetic.synthesis import ERROR_CELLS, LEAST_IN_BIN, SHORTLIST, Synthesis
 from release.privacy.concentrated import rho_for

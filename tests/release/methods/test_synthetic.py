@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 
 import protocols
-from mpc import Disagreement, KeySpec, run_plain, work
+from mpc import KeySpec, run_plain, work
 from mpc.numbers.samplers import LEAST_RHO
 from protocols import plain
 from release import UserError, limits, parse_spec
 from release.forecast import forecast, likely_course
 from release.methods import method_of, synthetic
 from release.methods.exact import exp, log
+from release.methods.questions import ComputedDifferently
 from release.methods.simulation import simulate_tables
 from release.methods.synthetic import model, plan, rows, synthesis
 from release.methods.synthetic.choice import CLASS_WEIGHT
@@ -201,7 +202,7 @@ def test_parties_whose_fits_differ_stop_before_the_next_look(monkeypatch, people
         opened.append(errors(looks, step, views, expected + off * people, rho - off * budget, number))
 
     monkeypatch.setattr(synthetic.looks.Looks, "errors", skewed)
-    with pytest.raises(Disagreement, match="tables of synthetic rows"):
+    with pytest.raises(ComputedDifferently, match="computed the tables differently"):
         run_plain(lambda party, t: method_of(spec).compute(party, plain, t), *tables_of(spec, population(99)))
     assert not opened
 

@@ -27,6 +27,9 @@ from mpc.net.tls import Endpoint
 from release import cli
 from release.errors import UserError
 from release.methods import Method, method_of
+from release.methods.cut import Cut
+from release.methods.marginal import method as marginal
+from release.methods.marginal import settings as survey
 from release.methods.synthetic import plan
 from release.privacy.account import Account
 from release.published.release import Release
@@ -815,3 +818,61 @@ def test_the_papers_method_checks_its_size_before_it_starts(hosts):
     hosts.change(method="paper", epsilon=1e7)
     assert all("default method" in str(error) for error in hosts.run(trusts_partner=True))
     assert hosts.stages() == (None, None)
+
+
+def _other_bins(monkeypatch, sides):
+    """As many bins as before, with one edge moved."""
+    real = survey.first_bins
+
+    def moved(domain, count):
+        edges = real(domain, count)
+        edges[-2] += bool(domain.intervals) and SIDE.index in sides
+        return edges
+
+    monkeypatch.setattr(survey, "first_bins", moved)
+    monkeypatch.setattr(protocols, "noisy_marginals", fail)
+
+
+def _cut_at(monkeypatch, edges):
+    """Each party's selection ends with a cut of the same shape, split at its edge."""
+
+    def filled(limits, _):
+        return Cut.start(limits.spec).split("salary", [edges[SIDE.index]])
+
+    monkeypatch.setattr(marginal, "fill", filled)
+
+
+@pytest.fixture
+def owned(hosts):
+    (hosts.folder / "spec.toml").write_text(SPEC.replace("[0, 2]", "[0, 999]"))
+    hosts.specs = [load_spec(hosts.folder / "spec.toml")]
+    hosts.change(class_owner=0, specializations=None)
+    return hosts
+
+
+def test_a_replay_stops_before_the_same_noise_goes_on_other_bins(owned, monkeypatch):
+    owned.break_off(monkeypatch)
+    _other_bins(monkeypatch, (0, 1))
+    assert all("another value than the first" in str(error) for error in owned.run())
+
+
+def test_a_replay_stops_before_the_same_noise_goes_on_another_cut(owned, monkeypatch):
+    _cut_at(monkeypatch, (1, 1))
+    owned.break_off(monkeypatch)
+    _cut_at(monkeypatch, (2, 2))
+    monkeypatch.setattr(protocols, "noisy_cross_tabulate", fail)
+    assert all("another value than the first" in str(error) for error in owned.run())
+
+
+@pytest.mark.parametrize(("differ", "how"), [(_other_bins, (1,)), (_cut_at, (1, 2))], ids=["bins", "cut"])
+def test_parties_that_choose_differently_stop_and_can_abandon_the_run(owned, monkeypatch, differ, how):
+    with monkeypatch.context() as patch:
+        differ(patch, how)
+        errors = owned.run()
+    run = owned.state(0).run
+    assert all("the two parties computed" in str(e) and f"--abandon {run}" in str(e) for e in errors), errors
+    assert not any("repeat the same command" in line for line in owned.said[0])
+    assert "or than its partner" in owned.refusal()
+    owned.allow(1)
+    assert owned.run(OTHER_SEEDS, abandon=([run], [run])) == [None, None]
+    assert owned.state(0).run != run
