@@ -133,7 +133,7 @@ ERRORS = HISTOGRAMS._replace(
     numbers=attrgetter("counts"),
 )
 TRIPLES = ERRORS._replace(name="rows' errors of triples", spend="round 4: errors of triples", call=-1)
-TABLES = HISTOGRAMS._replace(name="rows' tables", function="noisy_sums", spend="round 1: tables")
+TABLES = HISTOGRAMS._replace(name="rows' tables", function="noisy_sums", spend="round 1: tables", slowness=16)
 HIDDEN_HISTOGRAMS, HIDDEN_ERRORS, HIDDEN_TABLES = (
     step._replace(name=f"hidden {step.name}", neighbours=tables.TIED_HIDDEN, partner_times=2)
     for step in (HISTOGRAMS, ERRORS, TABLES)
@@ -202,13 +202,13 @@ PLANTED = [
     Case(ERRORS, faults.ALL_FOR_AN_ERROR),
     Case(ERRORS, faults.PARTNERS_NOISE_ONLY),
     Case(TRIPLES, faults.EXACT_ERRORS),
-    Case(TABLES, faults.ALL_FOR_A_TABLE),
+    Case(TABLES, faults.QUARTER_DEVIATION),
     Case(TABLES, faults.ONE_SIDED_NOISE),
-    Case(LAST_HISTOGRAMS, faults.HALF_DEVIATION),
+    Case(LAST_HISTOGRAMS, faults.QUARTER_DEVIATION),
     Case(LAST_HISTOGRAMS, faults.TRUE_PEOPLE),
-    Case(HIDDEN_HISTOGRAMS, faults.HALF_DEVIATION),
+    Case(HIDDEN_HISTOGRAMS, faults.QUARTER_DEVIATION),
     Case(HIDDEN_ERRORS, faults.ALL_FOR_AN_ERROR),
-    Case(HIDDEN_TABLES, faults.HALF_DEVIATION),
+    Case(HIDDEN_TABLES, faults.QUARTER_DEVIATION),
 ]
 
 

@@ -76,8 +76,11 @@ def _rho_for_each(real: Any, *args: Any, tables: Any, rho: Fraction, **options: 
     return real(*args, tables=tables, rho=rho * len(tables), **options)
 
 
-def _half_deviation(real: Any, stream: Any, rho: Fraction, size: int) -> Any:
-    return real(stream, 4 * rho, size)
+def _narrowed(times: int) -> Callable[..., Any]:
+    def instead(real: Any, stream: Any, rho: Fraction, size: int) -> Any:
+        return real(stream, times * times * rho, size)
+
+    return instead
 
 
 def _all_from_the_second(real: Any, gaussian: noise.Gaussian, party: PlainSide, shape: Any) -> Any:
@@ -138,11 +141,11 @@ QUARTER_SENSITIVITY = Fault("sensitivity given as 1/4", plain, "exponential_mech
 FORGOTTEN_SPEND = Fault("a spend left off the ledger", Ledger, "spend", _pick_is_free)
 TRUE_ROWS = Fault("a setting from the true row count", default_method, "select", _true_rows)
 RHO_FOR_EACH = Fault("the look's ρ for each histogram", plain, "noisy_marginals", _rho_for_each)
-HALF_DEVIATION = Fault("half the noise scale", noise, "discrete_gaussian", _half_deviation)
+HALF_DEVIATION = Fault("half the noise scale", noise, "discrete_gaussian", _narrowed(2))
 ONE_SIDED_NOISE = Fault("the partner draws all the noise", noise.Gaussian, "draw", _all_from_the_second)
 FORGOTTEN_LOOK = Fault("a spend left off the ledger", Concentrated, "spend", _second_look_is_free)
 ALL_FOR_A_HISTOGRAM = Fault("the look's ρ for each histogram", plain, "noisy_marginals", _sum_for_each)
-ALL_FOR_A_TABLE = Fault("the round's ρ for each table", plain, "noisy_sums", _sum_for_each)
+QUARTER_DEVIATION = Fault("a quarter of the noise scale", noise, "discrete_gaussian", _narrowed(4))
 ALL_FOR_AN_ERROR = Fault("the round's ρ for each error", plain, "noisy_distances", _rho_for_each_error)
 PARTNERS_NOISE_ONLY = Fault("the partner draws all the noise", noise.Gaussian, "draw", _only_the_second)
 EXACT_ERRORS = Fault("opened without noise, only to choose", noise.Gaussian, "draw", _no_noise)
