@@ -104,6 +104,7 @@ def test_every_fault_has_something_to_replace():
 
 
 def test_too_few_trials_miss_faults_and_say_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "HONEST", cases.HONEST[:4])
     monkeypatch.setattr(command, "PLANTED", cases.PLANTED[:7])
     with pytest.raises(SystemExit, match="missed party choice") as stop:
         command.main(["--quick", "--trials", "160", "--out", str(tmp_path)])
