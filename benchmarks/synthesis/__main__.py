@@ -73,6 +73,8 @@ def on_data(
     with page.plot("measures", "Synthetic rows against the real ones", conditions, 2, 2) as panels:
         for axes, measure in zip(panels, MEASURES, strict=True):
             for label, style in STYLES.items():
+                if (label, measure) == (AIM, "Kolmogorov"):
+                    continue  # It sees only bins, and a plot gets copied without that caveat.
                 if points := [(row["ε"], row[measure]) for row in rows if row["rows"] == label]:
                     axes.plot(*zip(*points, strict=True), label=label, **style)
             axes.axhline(best[measure], color="grey", linestyle=":", label=RESAMPLED)
@@ -141,7 +143,7 @@ def times(
     page.table(
         "Whole commands",
         rows,
-        f"Median wall time with both parties on this machine, and the memory of the largest process. "
+        f"Median wall time with both parties on this machine, and the memory of a party with its workers. "
         f"Keys have {bits} bits, and E = {e * 1000:.1f} ms.",
     )
 

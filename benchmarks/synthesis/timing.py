@@ -63,7 +63,7 @@ def longer(data: Path, rows: int, folder: Path) -> Path:
 def local(label: str, data: Path, runs: int, e: float) -> report.Row:
     files = [data / f"{side}.csv" for side in link.SIDES]
     timed = [time_command(data / "spec.toml", files, data / f"out-{run}") for run in range(runs)]
-    wall, processor, peaks = zip(*timed, strict=True)
+    wall, processor, peaks, _ = zip(*timed, strict=True)
     seconds = statistics.median(wall)
     return {
         "command": f"`local`, {label}",
@@ -71,7 +71,7 @@ def local(label: str, data: Path, runs: int, e: float) -> report.Row:
         "seconds": seconds,
         "E": seconds / e,
         "CPU of both (E)": statistics.median(processor) / e,
-        "peak MiB": max(peaks) / 2**20,
+        "peak MiB a party": max(peaks) / 2**20,
     }
 
 
