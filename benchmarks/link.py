@@ -117,7 +117,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     page.note(
         f"On loopback, `run` takes {loopback / local:.2f} times the time of `local`. The relay adds "
         f"{relayed - loopback:.1f} s. It carried {megabytes:.1f} MB, TLS included, in at most {trips:.0f} "
-        "round trips. It loses nothing, and does not model TCP's slow start or window."
+        "round trips. It drops no packets, and does not model TCP's slow start or window."
     )
 
 

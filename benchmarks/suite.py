@@ -206,14 +206,16 @@ def write(out: report.Report, results: dict[str, list[dict[str, Any]]], hidden: 
     )
     for group, rows in results.items():
         out.table(
-            group, rows, "The standard error is the lead's. AUC is given where one of two classes is rare."
+            group,
+            rows,
+            "The standard error is that of the “lead” column. AUC is given where one of two classes is rare.",
         )
     if hidden:
         out.table(
             "A hidden join",
             hidden,
-            "Accuracy in percent, to compare with “one owner” above. Each list has half as many people "
-            "again, whom the other party lacks. `--only adult` repeats Adult's figures alone.",
+            "Accuracy in percent, to compare with “one owner” above. Each list has 50% more "
+            "people, whom the other party lacks. `--only adult` repeats Adult's figures alone.",
         )
 
 

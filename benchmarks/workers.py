@@ -86,7 +86,8 @@ def main() -> None:
             }
         )
     caption = (
-        f"{rows:,} rows, {SHAPE[0]} × {SHAPE[1]}, {key.bits}-bit keys, wall time, the partner played back."
+        f"{rows:,} rows, a table of {SHAPE[0]} × {SHAPE[1]}, {key.bits}-bit keys, wall time. "
+        "The partner's messages come from a recording."
     )
     page.table("One party alone", results, caption)
 

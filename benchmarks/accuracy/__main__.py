@@ -142,7 +142,7 @@ def report_noise(out: report.Report, data: Data, outcome: Outcome, conditions: s
         [{"Laplace scale": tried, "p-value": p} for tried, p in fits.items()],
         f"The {len(errors):,} errors of the secure run of the paper's method should be Laplace of scale "
         f"{scale:g}. Their mean size is {np.abs(errors).mean():.2f}. A Kolmogorov-Smirnov test rejects a "
-        f"scale if p is below {FALSE_ALARM:g}; the two wrong scales show its power.",
+        f"scale if p is below {FALSE_ALARM:g}. The two wrong scales show that it can reject.",
     )
     plots.noise(out, conditions, errors, scale)
     return [f"the paper's noise is not Laplace of scale {scale:g}"] if fits[scale] < FALSE_ALARM else []

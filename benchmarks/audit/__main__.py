@@ -132,8 +132,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     out = report.Report(args.out, "audit", "Privacy audit", quick=args.quick)
     findings = run(trials, args.seed)
     out.note(
-        "Each bound is a lower confidence bound on a step's real ε or ρ. The public's, for adding a person, "
-        "must not pass the step's share of the ledger. The partner's must not pass its limit: it is for "
+        "Each bound is a lower confidence bound on a step's real ε or ρ. The public's bound is for adding "
+        "a person, and must not exceed the step's share of the budget. The partner's bound must not exceed "
+        "its limit. It is for "
         "replacing a person's values, or under a hidden join for a person's being on the other list. "
         f"A bound is wrong with probability at most {FALSE_ALARM:g}, so an audit of correct "
         f"code raises a false alarm with probability at most {2 * len(HONEST) * FALSE_ALARM:g}. "

@@ -15,7 +15,7 @@ from protocols import plain, union
 from protocols.steps import curve, noise
 from protocols.steps.padding import Padding
 from release.methods import scores
-from release.methods.default import selection as default_method
+from release.methods.rounds import selection as default_method
 from release.methods.synthetic import synthesis
 from release.privacy.ledger import Concentrated, Ledger
 from release.session import join

@@ -21,9 +21,9 @@ from protocols.steps.noise import Measurement
 from protocols.steps.padding import Padding
 from release.methods import generalizing, method_of
 from release.methods import paper as paper_method
-from release.methods.default import selection as default_method
-from release.methods.marginal import method as marginal_method
+from release.methods.histograms import method as marginal_method
 from release.methods.outcome import Outcome
+from release.methods.rounds import selection as default_method
 from release.methods.synthetic.outcome import SyntheticOutcome
 from release.reading.table import Table
 from release.session.join import match

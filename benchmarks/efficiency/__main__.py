@@ -19,7 +19,8 @@ A figure marked * is extrapolated, as is a hollow point in a plot: its counts an
 model, and its time from the model at the speed of a measured run. CPU time and bytes are for both parties
 together, and each party has one core. Exponentiations are those of ciphertexts, apart from the ones inside
 encryption and decryption. The paper's method is our reading and implementation of it: no figure here is the
-paper's own. It counts as the default method does, unless it is marked "one scalar product a cell"."""
+paper's own. It uses the default method's count step, unless
+it is marked "one scalar product a cell"."""
 
 
 def main(argv: Sequence[str] | None = None, sizes: Sizes | None = None) -> None:

@@ -65,7 +65,8 @@ def on_links(bench: Bench) -> None:
         "Estimated wall time on four links",
         rows,
         "The time on this machine's own sockets, plus bytes / rate + rounds × round trip, from the measured "
-        f"bytes and rounds. {links}. The period's column is from runs with {old_key.bits}-bit keys, slowed "
+        f"bytes and rounds. {links}. “Period” stands for a machine and a link of the paper's time. It "
+        f"is from runs with {old_key.bits}-bit keys, slowed "
         f"{slowdown:.2g} times so that an encryption takes {PERIOD_ENCRYPTION_SECONDS} s. The round trips "
         "are our assumption.",
     )

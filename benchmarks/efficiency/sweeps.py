@@ -18,7 +18,8 @@ SELECTIONS, COUNTS = {PAPER: "paper", DEFAULT: "default"}, {PER_CELL: "paper", D
 DIGITS = (1, 2, 4, 7, 10, 20, 30)
 CHOICE = (
     "One choice by the exponential mechanism, on made-up scores. Unless swept, there are 10 candidates, "
-    f"l = 10, ε′ = {calls.CHOICE_EPSILON} and scores up to {calls.ROWS:,}. The winner is in the middle."
+    f"10 digits of each weight, an ε of {calls.CHOICE_EPSILON} and scores up to {calls.ROWS:,}. "
+    "The winner is in the middle."
 )
 COUNTING = f"The count step, on random codes with {calls.CLASSES} classes."
 
@@ -94,7 +95,7 @@ def specializations(bench: Bench) -> None:
     )
     caption = (
         f"Whole releases of {bench.data_name} at ε = {bench.spec.epsilon:g}, with the making of keys. "
-        f"{cap(bench.spec.max_cells)} The runs chose tables of these many cells: {tables}."
+        f"{cap(bench.spec.max_cells)} The cells of each run's table, from left to right: {tables}."
     )
     runs = {PER_CELL: [releases.as_published(bench, key, run) for run in runs[PAPER]], **runs}
     series = {name: [run.total for run in found] for name, found in runs.items()}

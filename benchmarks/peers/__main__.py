@@ -91,7 +91,7 @@ def _write(name: str, args: argparse.Namespace, cores: str) -> bool:
     )
     page.table("Summary", [plan.summary(*result, unit) for result in results], plan.caption)
     lost = [row for result in results for row in tables.losses(*result, unit)]
-    caption = "Our cost with default settings over the peer's, wherever the peer's is lower."
+    caption = "Our cost with default settings divided by the peer's, wherever the peer's is lower."
     page.table("Where we lose", lost, caption if lost else "Nowhere, among the peers that ran.")
     for workload, outcomes in results:
         page.table(workload.title, list(tables.details(outcomes, unit)))

@@ -117,8 +117,8 @@ def on_suite(page: report.Report, names: Sequence[str], epsilons: Sequence[float
     page.table(
         "Varied tables",
         rows,
-        "The distance on pairs, in percent. Independent columns are our own histograms with all of the "
-        "budget. No setting was chosen on the held-out tables.",
+        "The total variation distance on pairs of columns, in percent. For “independent” columns, all of the "
+        "budget goes to histograms, and each column is drawn alone. No setting was chosen on the held-out tables.",
     )
 
 

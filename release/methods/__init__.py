@@ -1,10 +1,10 @@
 """The release algorithms. Each is one `Method`, which both parties run, each on its own columns."""
 
-from release.methods.default.method import DefaultMethod
 from release.methods.fixed import FixedMethod
-from release.methods.marginal.method import MarginalMethod
+from release.methods.histograms.method import MarginalMethod
 from release.methods.method import Method
 from release.methods.paper import PaperMethod
+from release.methods.rounds.method import DefaultMethod
 from release.methods.synthetic.method import SyntheticMethod
 from release.spec import Spec
 

@@ -22,9 +22,9 @@ from release.errors import UserError
 from release.methods import method_of
 from release.methods import paper as paper_method
 from release.methods.cut import Cut
-from release.methods.default import selection as default_method
-from release.methods.default.candidates import Splits, split_points
-from release.methods.default.settings import Settings, least_choice
+from release.methods.rounds import selection as default_method
+from release.methods.rounds.candidates import Splits, split_points
+from release.methods.rounds.settings import Settings, least_choice
 from release.methods.scores import PERSON
 from release.methods.simulation import simulate_tables
 from release.privacy.ledger import as_written, rounding_charge

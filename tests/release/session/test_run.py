@@ -28,8 +28,8 @@ from release import cli
 from release.errors import UserError
 from release.methods import Method, method_of
 from release.methods.cut import Cut
-from release.methods.marginal import method as marginal
-from release.methods.marginal import settings as survey
+from release.methods.histograms import method as marginal
+from release.methods.histograms import settings as survey
 from release.methods.synthetic import plan
 from release.privacy.account import Account
 from release.published.release import Release

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from mpc.work import TELL, Work
 from protocols.exponential import COIN_ERROR
 from release.methods.course import Contest, Course, rounds_work, split_in_turn
-from release.methods.default import selection
-from release.methods.default.fill import fill
-from release.methods.default.settings import PARTY_SHARE, ROWS_SHARE, Settings, least_choice, most_rounds
 from release.methods.generalizing import Generalizing
+from release.methods.rounds import selection
+from release.methods.rounds.fill import fill
+from release.methods.rounds.settings import PARTY_SHARE, ROWS_SHARE, Settings, least_choice, most_rounds
 from release.methods.scores import PERSON
 from release.privacy.guarantee import PICK_ERROR, Terms
 from release.privacy.ledger import as_written, check_digits, rounding_charge

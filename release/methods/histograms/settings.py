@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 
 from mpc.numbers.samplers import LEAST_RHO
 from release.methods.cut import Cut, cell_limit
-from release.methods.default.settings import MOST_COUNTS, Settings
-from release.methods.marginal.bins import first_bins
+from release.methods.histograms.bins import first_bins
+from release.methods.rounds.settings import MOST_COUNTS, Settings
 from release.privacy.concentrated import rho_for
 from release.privacy.ledger import as_written, join_share
 

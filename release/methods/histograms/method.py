@@ -12,13 +12,13 @@ from mpc.work import EXCHANGE, TELL, Work, total
 from protocols import cost
 from release.methods.course import Course, Look, split_in_turn
 from release.methods.cut import Cut, locate
-from release.methods.default.fill import fill
-from release.methods.default.selection import count_rows
 from release.methods.generalizing import Generalizing
-from release.methods.marginal.histogram import Histogram
-from release.methods.marginal.selection import choose_cut, gather
-from release.methods.marginal.settings import Survey, looks_epsilon, rows_epsilon, shared_epsilon
+from release.methods.histograms.histogram import Histogram
+from release.methods.histograms.selection import choose_cut, gather
+from release.methods.histograms.settings import Survey, looks_epsilon, rows_epsilon, shared_epsilon
 from release.methods.questions import agree_on
+from release.methods.rounds.fill import fill
+from release.methods.rounds.selection import count_rows
 from release.privacy.guarantee import Terms
 
 if TYPE_CHECKING:

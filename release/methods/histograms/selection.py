@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from release.methods.cut import Cut
 from release.methods.exact import Ints, total
-from release.methods.marginal.evidence import Evidence, Split
-from release.methods.marginal.histogram import Histogram, class_totals
+from release.methods.histograms.evidence import Evidence, Split
+from release.methods.histograms.histogram import Histogram, class_totals
 
 if TYPE_CHECKING:
-    from release.methods.marginal.settings import Survey
+    from release.methods.histograms.settings import Survey
 
 LEAST_BIN = 3.0  # Standard deviations: an interval with fewer people joins the next for the second look.
 MOST_JOINED = 0.02  # But not if it has this share of the people.

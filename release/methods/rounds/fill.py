@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from release.methods.cut import Cut
-from release.methods.default.settings import Settings
+from release.methods.rounds.settings import Settings
 from release.spec import Column
 from release.spec.domains import Span
 

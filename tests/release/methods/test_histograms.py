@@ -16,10 +16,10 @@ from release import parse_spec
 from release.methods import method_of
 from release.methods.course import Course, Look
 from release.methods.cut import levels_of
-from release.methods.marginal.bins import first_bins, second_bins
-from release.methods.marginal.histogram import Histogram
-from release.methods.marginal.method import measure
-from release.methods.marginal.settings import MOST_MEASURED, Survey
+from release.methods.histograms.bins import first_bins, second_bins
+from release.methods.histograms.histogram import Histogram
+from release.methods.histograms.method import measure
+from release.methods.histograms.settings import MOST_MEASURED, Survey
 from release.methods.simulation import simulate_tables
 from release.privacy.concentrated import rho_for
 from release.reading.table import Table
