@@ -118,7 +118,8 @@ def on_suite(page: report.Report, names: Sequence[str], epsilons: Sequence[float
         "Varied tables",
         rows,
         "The total variation distance on pairs of columns, in percent. For “independent” columns, all of the "
-        "budget goes to histograms, and each column is drawn alone. No setting was chosen on the held-out tables.",
+        "budget goes to histograms, and each column is drawn alone. No setting was chosen on the "
+        "held-out tables.",
     )
 
 
