@@ -64,13 +64,15 @@ def clip(key: KeySpec, *, bits: int, count: int = 1, using: str | None = None) -
 
 
 def maximum(key: KeySpec, length: int, *, bits: int, count: int = 1, using: str | None = None) -> Work:
-    """For `count` rows of that length. Also `minimum`."""
+    """For `count` rows of that length."""
     return _call(key, extremes.plan(count, length, bits, place=False), using)
 
 
 def argmax(key: KeySpec, length: int, *, bits: int, count: int = 1, using: str | None = None) -> Work:
-    """Also `argmin`."""
     return _call(key, extremes.plan(count, length, bits, place=True), using)
+
+
+minimum, argmin = maximum, argmax
 
 
 def sort(key: KeySpec, length: int, *, bits: int, count: int = 1, using: str | None = None) -> Work:

@@ -15,6 +15,7 @@ from mpc.weights import floor_exp
 from mpc.work import ANNOUNCE, EXCHANGE, POWER_PRICE, Work, in_turns
 from protocols import random_value, scalar
 from protocols.array_cost import argmax as argmax
+from protocols.array_cost import argmin as argmin
 from protocols.array_cost import clip as clip
 from protocols.array_cost import divide as divide
 from protocols.array_cost import greater as greater
@@ -22,6 +23,7 @@ from protocols.array_cost import is_zero as is_zero
 from protocols.array_cost import less_than as less_than
 from protocols.array_cost import matmul as matmul
 from protocols.array_cost import maximum as maximum
+from protocols.array_cost import minimum as minimum
 from protocols.array_cost import multiply as multiply
 from protocols.array_cost import seeding as seeding
 from protocols.array_cost import select as select

@@ -172,7 +172,7 @@ def on_arrays(using):
             4,
         ),
         "widening": case(widening, partial(cost.widening, bits=73, count=6), 6, 3),
-        **{name: along(name, 2, 11) for name in ("maximum", "argmax", "sort")},
+        **{name: along(name, 2, 11) for name in ("maximum", "minimum", "argmax", "argmin", "sort")},
     }
     return {f"{name} on {using}": each for name, each in cases.items()}
 
