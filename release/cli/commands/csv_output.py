@@ -1,11 +1,11 @@
 """For commands whose result is CSV: on standard output, or in a new file."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from release import atomic, csvtext
+from release.cli.stdout import write_bytes
 from release.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,4 +31,4 @@ def write_csv(frame: "pd.DataFrame", path: Path | None, what: str) -> None:
         atomic.write_file(path, csvtext.chunks(frame))
         print(f"Wrote {len(frame):,} {what} to {path}")
     else:
-        sys.stdout.buffer.writelines(csvtext.chunks(frame))
+        write_bytes(csvtext.chunks(frame))

@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 from release.cli.commands.file_options import add_file_arguments, file_settings
+from release.cli.stdout import write_bytes
 from release.errors import UserError
 
 
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
     text = draft_spec(list(map(Listing, parties[:2], [*headings, []], files)), args.id, args.classes)
     if args.out is None:
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())  # TOML is UTF-8, whatever the terminal is.
+        write_bytes([text.encode()])  # TOML is UTF-8, whatever the terminal is.
     else:
         write_file(args.out, text.encode())
         print(f"Wrote {args.out}. Fill in each TODO, then test your file with `distdiffgen check`.")

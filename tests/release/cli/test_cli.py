@@ -192,12 +192,15 @@ def test_a_terminal_that_lacks_greek_letters_does_not_fail_the_run():
 
 
 @posix_only
-def test_a_reader_that_goes_away_is_no_error(made_up):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_goes_away_is_no_error(made_up, monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     made_up().save("out")
     Path("new.csv").write_text("job,sex,salary\n" + "Writer,F,20\n" * 20_000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "generalize", "out", "new.csv"], **pipes) as process:
         assert process.stdout.readline() == b"job,sex,salary\n"
+        assert process.stdout.readline()  # The command is now in the middle of a long write.
         process.stdout.close()
         assert (process.wait(), process.stderr.read()) == (cli.PIPE_CLOSED, b"")
 
