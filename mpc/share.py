@@ -168,9 +168,8 @@ class Share(Opaque):
     flatten = ravel
 
     def transpose(self, *axes: Any) -> "Share":
-        order = (
-            np.empty(range(self.ndim)).transpose(*axes).shape
-        )  # Axis i has length i, so it tells its place.
+        # Axis i has length i, so the transposed shape is the order of the axes.
+        order = np.empty(range(self.ndim)).transpose(*axes).shape
         return self.moved(lambda piece: piece.transpose(order), "transpose", order)
 
     T = property(transpose)
@@ -332,9 +331,7 @@ def _linear(
     ring = min((x.ring for x in operands if x.ring), default=0)
     short = piece_bound < _WORD_BOUND and all(x.piece.dtype != object for x in operands)
     width = ring or words.WORD * short
-    piece = words.cast(compute(*(words.cast(x.piece, width) for x in operands)), width)
-    if ring > words.WORD:
-        piece = words.cast(piece & (1 << ring) - 1, ring)
+    piece = words.reduced(compute(*(words.cast(x.piece, width) for x in operands)), width)
     owners, outgrown = {x.owner for x in operands}, 0 < ring < words.width_for((high - low).bit_length())
     return Share(
         operands[0].index,

@@ -136,8 +136,8 @@ def _bit_products(key: KeySpec, steps: int, count: int) -> Work:
     return inner_products(key, steps, count, 1, 1, 1, False)[0]
 
 
-def _product(key: KeySpec, steps: int, count: int, piece_bits: int) -> Work:
-    return inner_products(key, steps, count, 2, piece_bits, piece_bits, True)[0]
+def _product(key: KeySpec, steps: int, piece_bits: int) -> Work:
+    return inner_products(key, steps, 1, 2, piece_bits, piece_bits, True)[0]
 
 
 def _xor_number(key: KeySpec, steps: int, bits: int) -> tuple[Work, int]:
@@ -150,7 +150,7 @@ def _xor_number(key: KeySpec, steps: int, bits: int) -> tuple[Work, int]:
 def _random_below(key: KeySpec, steps: int, high: int) -> list[Work]:
     k = high.bit_length() + MASK_BITS
     u, piece_bound = _xor_number(key, steps, k)
-    scaled = _product(key, steps, 1, piece_bound.bit_length())
+    scaled = _product(key, steps, piece_bound.bit_length())
     return [u, scaled, compare(key, steps, 1, k), _bit_products(key, steps, 1)]
 
 
@@ -160,7 +160,7 @@ def _coin(key: KeySpec, public: Candidates) -> Work:
     weights, part_bound = inner_products(key, COIN_STEPS, 4, 1, weight_bits, weight_bits, True)
     u, u_bound = _xor_number(key, COIN_STEPS, COIN_BITS)
     sum_bound = 4 * ((1 << weight_bits) + part_bound) + 2
-    margin = _product(key, COIN_STEPS, 1, max(u_bound, sum_bound).bit_length())
+    margin = _product(key, COIN_STEPS, max(u_bound, sum_bound).bit_length())
     sign = compare(key, COIN_STEPS, 1, weight_bits + COIN_BITS)
     return in_turns(scales, weights, u, margin, sign) + work.open_sums(1, 1)
 

@@ -18,7 +18,7 @@ from mpc import Party, Share
 from mpc.numbers import words
 from mpc.numbers.fixedpoint import Integers
 from mpc.share import inner_length, product_range
-from protocols.ways import computing, operands, pieces
+from protocols.ways import checked, computing, pieces
 from protocols.ways.ring import Factor
 from protocols.ways.steps import Products
 
@@ -33,18 +33,22 @@ class Sizes(NamedTuple):
 
 
 def multiply(party: Party, a: object, b: object, *, using: str | None = None) -> Share:
-    x, y = operands(party, a, b)
+    if not isinstance(b, Share):
+        return checked(party, a) * b
+    if not isinstance(a, Share):
+        return checked(party, b) * a
+    x, y = checked(party, a), checked(party, b)
     shape = np.broadcast_shapes(x.shape, y.shape)
-    if not (isinstance(a, Share) and isinstance(b, Share)):
-        return x * b if isinstance(a, Share) else y * a
     return _product(party, "multiply", x, y, (shape, shape, shape), Sizes(math.prod(shape), 1, 1, 1), using)
 
 
 def matmul(party: Party, a: object, b: object, *, using: str | None = None) -> Share:
     """As numpy's: a vector stands for one row on the left, and for one column on the right."""
-    x, y = operands(party, a, b)
-    if not (isinstance(a, Share) and isinstance(b, Share)):
-        return x @ b if isinstance(a, Share) else y.__rmatmul__(a)
+    if not isinstance(b, Share):
+        return checked(party, a) @ b
+    if not isinstance(a, Share):
+        return checked(party, b).__rmatmul__(a)
+    x, y = checked(party, a), checked(party, b)
     length, stack = inner_length(x, y), np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
     height, breadth = x.shape[-2:-1], y.shape[-1:] if y.ndim > 1 else ()
     shapes = (*stack, *x.shape[-2:]), (*stack, *y.shape[-2:]), (*stack, *height, *breadth)

@@ -74,9 +74,8 @@ def reveal(
         shared.check_held_by(party.index)
         return shared.open(party, to)
     x = checked(party, shared)
-    if (
-        to is not None and x.digits and not exact
-    ):  # An error on one side alone would tell the other of the value.
+    # An error on one side alone would tell the other of the value, so it is decided from the public range.
+    if to is not None and x.digits and not exact:
         _check_floats(x.limits)
     with party.call("reveal", share=x.form, to=to):
         bits = x.span.bit_length()

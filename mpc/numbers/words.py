@@ -30,6 +30,11 @@ def cast(values: Any, width: int) -> Integers:
     return formed
 
 
+def reduced(values: Any, width: int) -> Integers:
+    """As `cast`, with wide values cut back to the width, so that a stored piece does not keep growing."""
+    return cast(values & ((1 << width) - 1) if width > WORD else values, width)
+
+
 def to_octets(values: Integers, size: int) -> NDArray[np.uint8]:
     """A row for each value: its lowest `size` bytes, lowest first. Machine words have at most 8."""
     if values.dtype != object:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mpc.numbers import words
 from mpc.packed.messages import batched, per_frame, question_frames
 from mpc.paillier.keys import PublicKey
 from mpc.paillier.powers import Big
@@ -112,11 +113,7 @@ def _planes(weights: NDArray[Any], bits: int, group: int) -> Iterator[NDArray[np
     block = group * min(max(_BLOCK_BITS // (group * weights.shape[1] * bits), 1), 256)
     for start in range(0, len(weights), block):
         part = weights[start : start + block]
-        if part.dtype == object or size > 8:
-            data = b"".join([(int(w) % (1 << bits)).to_bytes(size, "little") for w in part.flat])
-        else:
-            data = part.astype("<i8").tobytes()
-        raw = np.frombuffer(data, np.uint8).reshape(part.size, -1)
+        raw = words.to_octets(part if size <= 8 else part.astype(object), size)
         yield np.unpackbits(raw, axis=1, count=bits, bitorder="little").reshape(len(part), -1)
 
 

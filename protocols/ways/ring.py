@@ -58,12 +58,10 @@ class Ring:
         self, piece: Integers, low: int, high: int, digits: int, *inputs: Share, is_bit: bool = False
     ) -> Share:
         """The result of a call on `inputs`."""
-        if self.width > words.WORD:
-            piece = words.cast(piece & (1 << self.width) - 1, self.width)
         origin, grown_from = self.party.new_origin(), max((x.input_bits for x in inputs), default=0)
         return Share(
             self.party.index,
-            piece,
+            words.reduced(piece, self.width),
             low,
             high,
             1 << self.width,

@@ -62,9 +62,7 @@ def cut(release: Release) -> str:
 
 
 def _measured(outcome: SyntheticOutcome) -> str:
-    tables = list(
-        dict.fromkeys(" × ".join(each.columns) for each in outcome.marginals if len(each.columns) > 1)
-    )
+    tables = [" × ".join(names) for names in outcome.measured_together]
     if not tables:
         return "Measured: each column by itself"
     more = [[f"and {len(tables) - NODES_SHOWN:,} more, in report.html"]] * (len(tables) > NODES_SHOWN)

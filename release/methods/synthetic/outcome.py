@@ -56,3 +56,8 @@ class SyntheticOutcome:
     ledger: list[Spend]
     guarantee: Guarantee
     settings: dict[str, Any]
+
+    @property
+    def measured_together(self) -> list[tuple[str, ...]]:
+        """The columns of each table that has several, once each and in order."""
+        return list(dict.fromkeys(each.columns for each in self.marginals if len(each.columns) > 1))

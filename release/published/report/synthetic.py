@@ -121,7 +121,7 @@ def _measured(names: list[str], outcome: SyntheticOutcome) -> Iterator[str]:
             )
             yield f"<tr><th>{escape(name)} <small>{number}</small></th>{''.join(marks)}</tr>"
         yield "</table></div>"
-    if tables := list(dict.fromkeys(each.columns for each in outcome.marginals if len(each.columns) > 1)):
+    if tables := outcome.measured_together:
         items = "".join(f"<li>{escape(' × '.join(table))}</li>" for table in tables[:TABLES_SHOWN])
         more = f'<li class="soft">and {len(tables) - TABLES_SHOWN:,} more</li>' * (len(tables) > TABLES_SHOWN)
         summary = f"<summary>The tables of several columns: {len(tables):,}</summary>"
